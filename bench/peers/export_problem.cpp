@@ -44,6 +44,16 @@ std::string node_json(const Node& node) {
                      fmt::join(node.operands(), ","));
 }
 
+// A Jacobian written by hand has no test for overflow, so the peers do not pay for one.
+Id unguarded(Graph& graph, Id derivative) {
+  return rewrite(graph, std::array{derivative}, [&](Id id) {
+    const Node node = graph[id];
+    const bool is_guard =
+        node.op == Op::select && graph.constant_value(graph[node.args[0]].args[1]) == HUGE_VAL;
+    return is_guard ? node.args[1] : id;
+  })[0];
+}
+
 void print_problem(Equations model, std::string_view varied) {
   Graph& graph = model.graph;
   const std::vector<double> values = parameter_values(model, Overrides(model.parameters.size()));
@@ -65,11 +75,15 @@ void print_problem(Equations model, std::string_view varied) {
     mass.push_back(state.algebraic ? 0 : 1);
   }
   rhs = folded(rhs);
+  std::vector<Id> roots = rhs;
+  roots.push_back(Graph::zero);  // For the entries that a Jacobian lacks.
   std::vector<std::string> entries;
   const SparseRows rows = jacobian(graph, rhs);
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    for (const auto& [j, value] : rows[i])
-      entries.push_back(fmt::format("[{},{},{}]", i, j, value));
+    for (const auto& [j, value] : rows[i]) {
+      roots.push_back(unguarded(graph, value));
+      entries.push_back(fmt::format("[{},{},{}]", i, j, roots.back()));
+    }
   }
   // An event `when a < b`: its margin a - b, then every state after it.
   std::vector<Id> event;
@@ -80,10 +94,9 @@ void print_problem(Equations model, std::string_view varied) {
     for (const auto& [slot, value] : model.events[0].assignments) event[1 + slot.index] = value;
     event = folded(event);
   }
-  std::vector<std::string> nodes;
-  for (Id id = 0; id < graph.size(); ++id)
-    nodes.push_back(
-        is_comparison(graph[id].op) && graph[id].op != Op::equal ? "null" : node_json(graph[id]));
+  roots.insert(roots.end(), event.begin(), event.end());
+  std::vector<std::string> nodes(graph.size(), "null");
+  for (const Id id : Subgraph(graph, roots)) nodes[id] = node_json(graph[id]);
   fmt::print(
       R"({{"start": [{}], "mass": [{}], "rhs": [{}], "jacobian": [{}], "event": [{}], "nodes": [{}]}})",
       fmt::join(start, ","), fmt::join(mass, ","), fmt::join(rhs, ","), fmt::join(entries, ","),

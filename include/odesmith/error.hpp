@@ -30,6 +30,7 @@ struct Failure {
     unbounded,
     step_too_small,
     too_many_steps,
+    no_progress,
     no_convergence,
     no_algebraic_solution,
     sliding,

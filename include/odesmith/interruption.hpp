@@ -15,9 +15,16 @@ class Interruption {
   Interruption& operator=(const Interruption&) = delete;
   ~Interruption() { innermost() = outer_; }
 
-  static void poll() {
-    for (const Interruption* one = innermost(); one != nullptr; one = one->outer_) one->check_();
+  /// A solve tells the `share` of its span that it has covered.
+  static void poll(double share = 0) {
+    for (Interruption* one = innermost(); one != nullptr; one = one->outer_) {
+      one->share_ = share;
+      one->check_();
+    }
   }
+
+  /// As last told.
+  double share() const { return share_; }
 
  private:
   static Interruption*& innermost() {
@@ -27,6 +34,7 @@ class Interruption {
 
   std::function<void()> check_;
   Interruption* outer_;
+  mutable double share_ = 0;
 };
 
 }  // namespace odesmith

@@ -133,12 +133,18 @@ class Examination {
     looser.scale_to(looser.rtol * reference_gain);
     const Growth growth = growth_of_changes(subject_, path_, looser);
     double condition = 0;
-    std::optional<double> lost;
+    double lowest = infinity;  // After a deep fall.
+    std::optional<double> lost, regrown;
     for (std::size_t row = 0; row < growth.times.size(); ++row) {
       result_.growth.push_back({growth.times[row], growth.factors[row]});
       condition = std::max(condition, growth.factors[row]);
       if (!lost && condition > ill_conditioned) lost = growth.times[row];
+      if (condition > ill_conditioned * growth.factors[row])
+        lowest = std::min(lowest, growth.factors[row]);
+      if (!regrown && growth.factors[row] > ill_conditioned * lowest) regrown = growth.times[row];
     }
+    if (const auto& erased = solved_.trajectory.lost_growth) regrown = erased->time;
+    if (!lost && (regrown || solved_.tolerance.follows_growth)) return report_regrowth(regrown);
     // Where a derivative is infinite, the linearisation says nothing of a change, however small.
     if (!lost && (growth.overflows || is_steep_)) {
       result_.findings.emplace_back("How a change of the start values grows could not be found.");
@@ -155,6 +161,15 @@ class Examination {
                     "than six digits of them, whatever the method.",
                     factor, at(*lost)));
     result_.warnings.push_back("the problem is ill-conditioned: " + factor);
+  }
+
+  // The start values may be forgotten, and errors on the way still grow.
+  void report_regrowth(std::optional<double> t) {
+    const std::string cause = "a deviation that has become very small grows again" +
+                              (t ? ", and shows by " + at(*t) : std::string());
+    result_.findings.push_back("The problem is ill-conditioned on the way: " + cause +
+                               ". Any disturbance while it is small would change the result.");
+    result_.warnings.push_back("the problem is ill-conditioned: " + cause);
   }
 
   void find_global_error() {

@@ -1,11 +1,10 @@
 #include "analyse/spectrum.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "base/random.hpp"
 #include "expr/derivative.hpp"
 #include "numeric/dense.hpp"
+#include "numeric/stability.hpp"
 
 namespace odesmith {
 namespace {
@@ -105,38 +104,10 @@ class ReducedJacobian {
   std::optional<LeastNorm> constraints_;
 };
 
-double inner(const Vector& a, const Vector& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
-// The matrix on a Krylov space, whose eigenvalues approach the outermost of the whole.
-// The iteration is that of Arnoldi, Q. Appl. Math. 9 (1951) 17-29.
-std::vector<std::complex<double>> outer_eigenvalues(const ReducedJacobian& matrix) {
-  constexpr std::size_t m = max_eigenvalues;
-  RandomStream random;
-  Vector v(matrix.size());
-  for (double& x : v) x = random.normal();
-  std::vector<Vector> basis;
-  Vector projected(m * m);
-  for (std::size_t j = 0; j < m; ++j) {
-    const double length = std::sqrt(inner(v, v));
-    if (j > 0) projected[(j - 1) * m + j] = length;
-    for (double& x : v) x /= length;
-    v = matrix(basis.emplace_back(v));
-    const double before = inner(v, v);
-    for (std::size_t k = 0; k < 2 * basis.size(); ++k) {  // A second pass undoes cancellation.
-      const std::size_t i = k % basis.size();
-      const double share = inner(v, basis[i]);
-      projected[j * m + i] += share;
-      for (std::size_t r = 0; r < v.size(); ++r) v[r] -= share * basis[i][r];
-    }
-    if (inner(v, v) <= negligible * negligible * before) break;
-  }
-  return eigenvalues(projected, m);
-}
-
 std::vector<std::complex<double>> eigenvalues_of(const ReducedJacobian& matrix) {
-  if (matrix.size() > max_eigenvalues) return outer_eigenvalues(matrix);
+  if (matrix.size() > max_eigenvalues)
+    return KrylovProjection(std::cref(matrix), matrix.size(), max_eigenvalues)
+        .ritz_values(max_eigenvalues);
   Vector dense;
   for (std::size_t j = 0; j < matrix.size(); ++j)
     std::ranges::copy(matrix.column(j), std::back_inserter(dense));

@@ -17,7 +17,11 @@ void add_events(const Recording::Event& event, Expr function, Equations& model) 
   const Expr count(model.graph, add_parameter(model, {.name = "events"}, Parameter::Role::ordinary,
                                               Graph::zero));
   const auto add = [&](Expr condition, std::vector<Assignment> assignments, bool stops) {
-    model.events.push_back({Event::When{condition.id}, std::move(assignments), stops, {}});
+    model.events.push_back({.trigger = Event::When{condition.id},
+                            .assignments = std::move(assignments),
+                            .stops = stops,
+                            .span = {},
+                            .only_counts = true});
   };
   const Expr zero = function.number(0);
   if (event.direction >= 0) add(call(Op::less, zero, function), {{slot, (1 + count).id}}, false);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
@@ -23,27 +24,33 @@ void interrupt(int signal) {
 
 }  // namespace
 
-Progress::Progress()
-    : earlier_handler_(std::signal(SIGINT, interrupt)),
-      next_drawing_(isatty(STDERR_FILENO) != 0 ? patience
+ProgressBar::ProgressBar()
+    : next_drawing_(isatty(STDERR_FILENO) != 0 ? patience
                                                : std::numeric_limits<double>::infinity()) {}
 
-Progress::~Progress() {
-  std::signal(SIGINT, earlier_handler_);
+ProgressBar::~ProgressBar() {
   if (drawn_) std::fputs("\r\033[K", stderr);
 }
 
-bool Progress::report(std::string_view stage, double share) {
+void ProgressBar::draw(std::string_view stage, double share, std::string_view hint) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
-  if (const double seconds = elapsed.count(); seconds >= next_drawing_) {
-    next_drawing_ = seconds + drawing_interval;
-    drawn_ = true;
-    const std::string bar(static_cast<std::size_t>(share * bar_width), '#');
-    std::fputs(fmt::format("\r{:<9} [{:<{}}] {:.0f} s; Ctrl-C keeps the best\033[K", stage, bar,
-                           bar_width, seconds)
-                   .c_str(),
-               stderr);
-  }
+  const double seconds = elapsed.count();
+  if (seconds < next_drawing_) return;
+  next_drawing_ = seconds + drawing_interval;
+  drawn_ = true;
+  const std::string bar(share > 0 ? static_cast<std::size_t>(std::min(share, 1.0) * bar_width) : 0,
+                        '#');
+  std::fputs(fmt::format("\r{:<9} [{:<{}}] {:.0f} s{}\033[K", stage, bar, bar_width, seconds, hint)
+                 .c_str(),
+             stderr);
+}
+
+Progress::Progress() : earlier_handler_(std::signal(SIGINT, interrupt)) {}
+
+Progress::~Progress() { std::signal(SIGINT, earlier_handler_); }
+
+bool Progress::report(std::string_view stage, double share) {
+  bar_.draw(stage, share, "; Ctrl-C keeps the best");
   return !interrupted;
 }
 

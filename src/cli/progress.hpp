@@ -5,8 +5,23 @@
 
 namespace odesmith::cli {
 
-/// While it lives, Ctrl-C asks the work to end, and a second one ends the program. Work that takes
-/// long gets a bar on stderr, if that is a terminal.
+/// Work that takes long gets a bar on stderr, if that is a terminal.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void draw(std::string_view stage, double share, std::string_view hint = {});
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double next_drawing_;
+  bool drawn_ = false;
+};
+
+/// While it lives, Ctrl-C asks the work to end, and a second one ends the program.
 class Progress {
  public:
   Progress();
@@ -18,10 +33,8 @@ class Progress {
   bool report(std::string_view stage, double share);
 
  private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  ProgressBar bar_;
   void (*earlier_handler_)(int);
-  double next_drawing_;
-  bool drawn_ = false;
 };
 
 }  // namespace odesmith::cli

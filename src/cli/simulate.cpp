@@ -3,7 +3,9 @@
 #include "cli/commands.hpp"
 #include "cli/common.hpp"
 #include "cli/output.hpp"
+#include "cli/progress.hpp"
 #include "odesmith/analyse.hpp"
+#include "odesmith/interruption.hpp"
 #include "odesmith/report.hpp"
 #include "odesmith/text.hpp"
 
@@ -37,6 +39,13 @@ std::optional<PhaseOptions> phase_options(const SimulateArguments& arguments) {
   return phase;
 }
 
+Solution simulate_with_progress(const Model& model, const Data& data,
+                                const SimulateOptions& options) {
+  ProgressBar bar;
+  const Interruption watch([&] { bar.draw("solving", watch.share()); });
+  return simulate(model, data, options);
+}
+
 int run_simulate(const SimulateArguments& arguments) {
   const Common& common = arguments.common;
   common.check_files({arguments.stats});
@@ -49,7 +58,7 @@ int run_simulate(const SimulateArguments& arguments) {
   options.to = common.to;
   options.solver = common.solver();
   for (const std::string& time : arguments.at) options.at.push_back(option_number("--at", time));
-  const Solution solution = simulate(model, data, options);
+  const Solution solution = simulate_with_progress(model, data, options);
 
   print_warnings(solution.warnings);
   if (solution.failure) fmt::print(stderr, "error: {}\n", solution.failure->message);

@@ -57,9 +57,11 @@ void LanePool::load(std::size_t lane) {
 
 void LanePool::set_segment(std::size_t lane, const Integrator::Segment& segment) {
   segments_[lane] = segment;
+  Workspace& workspace = runs_[lane]->workspace();
+  for (std::size_t i = 0; i < n_; ++i)
+    parameters_[(workspace.system.slots + 1 + i) * width + lane] = workspace.atol()[i];
   steady(LaneLayout::origin, lane) = segment.origin;
   aim(lane, segment.last_row);
-  steady(LaneLayout::horizon, lane) = segment.horizon;
   steady(LaneLayout::max_steps, lane) = static_cast<double>(segment.max_steps);
   changing(at_.travelled, lane) = segment.travelled;
   changing(at_.size, lane) = segment.size;
@@ -127,7 +129,7 @@ bool LanePool::attend(std::size_t lane) {
 void LanePool::release(std::size_t lane) {
   runs_[lane] = nullptr;
   --size_;
-  steady(LaneLayout::horizon, lane) = -infinity;
+  steady(at_.floor, lane) = infinity;
 }
 
 void LanePool::work(std::vector<Integrator*>& left) {

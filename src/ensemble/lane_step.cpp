@@ -4,7 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "integrate/bump_guard.hpp"
 #include "integrate/error_weights.hpp"
 #include "integrate/methods/plan_fused.hpp"
 #include "integrate/step_control.hpp"
@@ -46,7 +45,7 @@ class LaneStep {
     const Expr error = inline_program(step);
     const Expr reached = select(lands_, steady(LaneLayout::target), now(at_.travelled) + h_);
     const Expr passes = error <= number(1);
-    const Expr is_plain = is_ordinary(dense) * (reached <= steady(LaneLayout::horizon));
+    const Expr is_plain = is_ordinary(dense) * are_terms_smooth();
     const Expr accepted = passes * is_plain;
     // A first rejection is routine. After a second one, or a NaN, the scales may need mending.
     const Expr rejected =
@@ -119,16 +118,53 @@ class LaneStep {
     return result;
   }
 
+  // That of theta^(k + 1), for state `i`.
+  Expr coefficient(Plan::Part part, std::size_t k, std::size_t i) {
+    const Plan::Vector vector = plan_.polynomials[part].first + k;
+    return computed(Argument::work, (vector - Plan::first_scratch) * n_ + i);
+  }
+
+  Expr outline_at(double theta, std::size_t i) {
+    if (theta == 1) return computed(Argument::result, i);
+    Expr sum = number(0);
+    for (std::size_t k = plan_.polynomials[Plan::outline].degree; k-- > 0;)
+      sum = theta * (sum + coefficient(Plan::outline, k, i));
+    return now(i) + sum;
+  }
+
+  // No term would be a suspect of the `TermGuard`.
+  Expr are_terms_smooth() {
+    const std::vector<NarrowTerm>& terms = workspace_.compiled.narrow_terms();
+    if (terms.empty()) return number(1);
+    inline_program(fuse_outline(workspace_, plan_));
+    std::vector<Id> arguments;
+    arguments.reserve(terms.size());
+    for (const NarrowTerm& term : terms) arguments.push_back(term.argument);
+    StepSamples<std::vector<Id>> samples;
+    for (std::size_t k = 0; k < samples.size(); ++k) {
+      const double theta = static_cast<double>(k) / 3;
+      samples[k] = substitute(graph_, arguments, [&](Slot slot) -> std::optional<Id> {
+        if (slot.argument == Argument::state) return outline_at(theta, slot.index).id;
+        return slot.argument == Argument::time ? std::optional((t_ + theta * h_).id) : std::nullopt;
+      });
+    }
+    std::vector<Id> suspects;
+    for (std::size_t k = 0; k < terms.size(); ++k) {
+      const auto at = [&](std::size_t sample) { return Expr(graph_, samples[sample][k]); };
+      suspects.push_back(
+          (number(0) < excess_of<Expr>(terms[k].kind, {at(0), at(1), at(2), at(3)})).id);
+    }
+    return 1 - Expr(graph_, reduce(graph_, Op::max, suspects));
+  }
+
   // An event function is linear in the states, so over the step it is a polynomial, bounded term by
   // term.
   Expr stays_clear(Id event_function, std::size_t region) {
     Expr low(graph_, in_this_step(std::array{event_function})[0]);
     Expr high = low;
     std::vector<Id> coefficients(n_);
-    for (std::size_t k = 0; k < plan_.degree; ++k) {
-      for (std::size_t i = 0; i < n_; ++i)
-        coefficients[i] =
-            computed(Argument::work, (plan_.polynomial - Plan::first_scratch + k) * n_ + i).id;
+    for (std::size_t k = 0; k < plan_.polynomials[Plan::dense].degree; ++k) {
+      for (std::size_t i = 0; i < n_; ++i) coefficients[i] = coefficient(Plan::dense, k, i).id;
       const Expr term(
           graph_, event_change(graph_, event_function, coefficients, k == 0 ? h_.id : Graph::zero));
       low = low + min(term, number(0));
@@ -150,13 +186,14 @@ class LaneStep {
       store(at_.lowest + i, min(now(at_.lowest + i), call(Op::abs, y)));
       const Slot atol{Argument::parameter, workspace_.system.slots + 1 + i};
       const Expr scale = state_scale(peak, steady(at_.base + i));
-      const Expr usual = max({graph_, graph_.symbol(atol.argument, atol.index)},
-                             steady(LaneLayout::follow + i) * scale);
+      const Expr follow = steady(LaneLayout::follow + i);
+      const Expr usual = max({graph_, graph_.symbol(atol.argument, atol.index)}, follow * scale);
       const Expr share = atol_per_scale *
                          Expr(graph_, graph_.symbol(Argument::parameter, workspace_.system.slots));
       const Expr relative = sunken_atol(call(Op::abs, y), steady(at_.relative + i), share * scale);
-      stores_.push_back(
-          {atol, select(number(0) < relative, max(relative, number(min_tolerance)), usual).id});
+      const Expr sunken = select(number(0) < relative, max(relative, number(min_tolerance)), usual);
+      const Expr at_peak = select(number(0) < follow, usual, sunken);
+      stores_.push_back({atol, select(call(Op::abs, y) < peak, sunken, at_peak).id});
     }
   }
 
@@ -205,8 +242,7 @@ LaneLayout::LaneLayout(const Workspace& workspace)
 
 bool suits_lanes(Workspace& workspace) {
   if (workspace.n == 0 || workspace.n > max_states ||
-      workspace.compiled.rhs_size() > max_operations ||
-      workspace.compiled.elimination() == nullptr || has_bumps(workspace))
+      workspace.compiled.rhs_size() > max_operations || workspace.compiled.elimination() == nullptr)
     return false;
   Graph& graph = workspace.compiled.graph();
   std::vector<Id> anything;

@@ -19,8 +19,8 @@ struct LaneLayout {
   std::size_t changing;  // The count of these slots.
 
   // The work argument: what holds for a whole segment.
-  static constexpr std::size_t origin = 0, target = 1, horizon = 2, max_steps = 3, longest = 4;
-  static constexpr std::size_t follow = 5;
+  static constexpr std::size_t origin = 0, target = 1, max_steps = 2, longest = 3;
+  static constexpr std::size_t follow = 4;
   std::size_t base, relative, floor;  // One for each state, as `follow` has.
   std::size_t region;                 // Two for each zero crossing.
   std::size_t steady;                 // The count of these slots.

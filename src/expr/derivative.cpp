@@ -46,11 +46,11 @@ Id chain_rule(Graph& graph, Id id, const std::array<Id, 3>& d) {
     case Op::sub: return (da - db).id;
     case Op::mul: return (a.id == b.id ? 2 * a * da : da * b + a * db).id;
     case Op::div: {
-      // A denominator that overflows, as in a steep sigmoid, flattens the quotient to 0.
-      const Expr inverse = 1 / b;
-      const Expr slope = (da - self * db) * inverse;
+      // A denominator whose slope overflows, as in a steep sigmoid, has flattened the quotient.
+      const Expr slope = (da - self * db) * (1 / b);
       const bool may_overflow = db.id != Graph::zero && graph[b.id].op != Op::symbol;
-      return (may_overflow ? select(call(Op::equal, inverse, zero), zero, slope) : slope).id;
+      if (!may_overflow) return slope.id;
+      return select(call(Op::less, call(Op::abs, db), a.number(HUGE_VAL)), slope, zero).id;
     }
     case Op::min: return select(call(Op::less, a, b), da, db).id;
     case Op::max: return select(call(Op::less, b, a), da, db).id;

@@ -9,7 +9,9 @@ constexpr std::size_t max_unrolled_operations = 120'000;
 }  // namespace
 
 CompiledSystem::CompiledSystem(System lowered)
-    : system_(std::move(lowered)), mass_(system_.size()) {
+    : system_(std::move(lowered)),
+      mass_(system_.size()),
+      narrow_terms_(find_narrow_terms(system_)) {
   for (std::size_t i = 0; i < size(); ++i) mass_[i] = system_.state(i).algebraic ? 0 : 1;
   for (const Id id : Subgraph(system_.graph, system_.rhs))
     rhs_size_ += arity(system_.graph[id].op) > 0 ? 1 : 0;
@@ -59,6 +61,15 @@ const SparseRows& CompiledSystem::jacobian() {
 const std::vector<Id>& CompiledSystem::time_derivative() {
   if (!time_derivative_) time_derivative_ = time_derivatives(system_.graph, system_.rhs);
   return *time_derivative_;
+}
+
+std::shared_ptr<CompiledSystem> CompiledSystem::with(const Remedies& remedies) {
+  if (auto known = remedied_[remedies].lock()) return known;
+  SystemRequest request = system_.request;
+  request.remedies = remedies;
+  auto made = std::make_shared<CompiledSystem>(System(system_.model, std::move(request)));
+  remedied_[remedies] = made;
+  return made;
 }
 
 Kernel CompiledSystem::kernel(std::span<const Assignment> outputs, Id returned, Lanes lanes) {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "codegen/kernel.hpp"
 #include "expr/derivative.hpp"
+#include "integrate/guards/narrow_terms.hpp"
 #include "integrate/linear/elimination.hpp"
 #include "lower/system.hpp"
 
@@ -38,10 +40,14 @@ class CompiledSystem {
   /// The mean square of `error` in units of the tolerance, over a step that ends at `end`.
   Id mean_square(std::span<const Id> error, std::span<const Id> end);
 
+  const std::vector<NarrowTerm>& narrow_terms() const { return narrow_terms_; }
   const SparseRows& jacobian();
   const std::vector<Id>& time_derivative();
   /// Null where the system is too large to unroll its LU.
   const Elimination* elimination();
+
+  /// The same system with other remedies.
+  std::shared_ptr<CompiledSystem> with(const Remedies& remedies);
 
   /// Equal expressions are compiled only once.
   Kernel kernel(std::span<const Assignment> outputs, Id returned = Graph::zero, Lanes lanes = {});
@@ -51,10 +57,12 @@ class CompiledSystem {
   System system_;
   std::vector<double> mass_;
   std::size_t rhs_size_ = 0;
+  std::vector<NarrowTerm> narrow_terms_;
   std::optional<SparseRows> jacobian_;
   std::optional<std::vector<Id>> time_derivative_;
   std::optional<Elimination> elimination_;
   std::map<std::vector<std::size_t>, Kernel> kernels_;
+  std::map<Remedies, std::weak_ptr<CompiledSystem>> remedied_;
 };
 
 }  // namespace odesmith

@@ -11,7 +11,7 @@ namespace {
 using Cause = Breakdown::Cause;
 
 // The step has shrunk to rounding size, so the trouble lies within a few thousand of them.
-constexpr double look_ahead = 1e4;
+constexpr double steps_ahead = 1e4;
 constexpr double runaway_steps =
     1e8;  // A state that would double within this many is running away.
 
@@ -33,13 +33,35 @@ std::optional<std::string> first_undefined(Workspace& workspace, double t,
   return first ? std::optional(model.derived[*first].name) : std::nullopt;
 }
 
+// The state that moves by the most tolerances.
+std::size_t fastest_state(Workspace& workspace, const double* rhs) {
+  std::size_t fastest = 0;
+  const auto speed = [&](std::size_t i) {
+    return workspace.mass[i] * std::abs(rhs[i]) / workspace.weight(i);
+  };
+  for (std::size_t i = 0; i < workspace.system.block_size(); ++i) {
+    if (speed(i) > speed(fastest)) fastest = i;
+  }
+  return fastest;
+}
+
 }  // namespace
+
+Breakdown diagnose_crawl(Workspace& workspace, double t, double step) {
+  Breakdown result{.cause = Cause::no_progress, .time = t, .step = step};
+  if (workspace.n == 0) return result;
+  workspace.update_rhs(t);
+  result.variable =
+      workspace.system.state(fastest_state(workspace, workspace.now + workspace.n)).name;
+  return result;
+}
 
 Breakdown diagnose_stall(Workspace& workspace, double t, double h) {
   const System& system = workspace.system;
   const std::size_t n = workspace.n;
   std::vector<double> y(workspace.now, workspace.now + n);
   std::vector<double> rhs(n);
+  if (system.root_floor) workspace.parameters[*system.root_floor] = -infinity;
   const auto undefined = [&](double time) -> std::optional<Breakdown> {
     workspace.rhs(time, y.data(), rhs.data());
     for (std::size_t i = 0; i < n; ++i) {
@@ -52,18 +74,14 @@ Breakdown diagnose_stall(Workspace& workspace, double t, double h) {
   };
   if (const auto here = undefined(t)) return *here;
 
-  std::size_t fastest = 0;
-  const auto speed = [&](std::size_t i) {
-    return workspace.mass[i] * std::abs(rhs[i]) / workspace.weight(i);
-  };
-  for (std::size_t i = 0; i < system.block_size(); ++i) {
-    if (speed(i) > speed(fastest)) fastest = i;
-  }
+  const std::size_t fastest = fastest_state(workspace, rhs.data());
   const std::string& name = system.state(fastest).name;
-  if (runaway_steps * h * rhs[fastest] / y[fastest] > 1) return {Cause::unbounded, t, name};
+  if (runaway_steps * h * rhs[fastest] / y[fastest] > 1 &&
+      workspace.clearance(fastest, y[fastest]) > 0)
+    return {Cause::unbounded, t, name};
 
-  for (std::size_t i = 0; i < n; ++i) y[i] += workspace.mass[i] * look_ahead * h * rhs[i];
-  return undefined(t + look_ahead * h).value_or(Breakdown{Cause::step_too_small, t, name});
+  for (std::size_t i = 0; i < n; ++i) y[i] += workspace.mass[i] * steps_ahead * h * rhs[i];
+  return undefined(t + steps_ahead * h).value_or(Breakdown{Cause::step_too_small, t, name});
 }
 
 std::string describe(const Breakdown& breakdown, const Equations& model) {
@@ -89,6 +107,11 @@ std::string describe(const Breakdown& breakdown, const Equations& model) {
       return fmt::format(
           "the limit on steps was reached at {}; try a shorter span, a looser {} or {}", when,
           option("rtol"), option("method", "auto"));
+    case Cause::no_progress:
+      return fmt::format(
+          "the run makes no progress at {}: {} holds the steps at about {:.2g}, so the end is out "
+          "of reach; look for a rate or a frequency in the wrong unit, or shorten the span",
+          when, breakdown.variable.empty() ? event : name, breakdown.step);
     case Cause::no_convergence:
       return fmt::format(
           "the implicit step from {} has no solution that Newton's method finds; try a smaller {}",
@@ -99,9 +122,9 @@ std::string describe(const Breakdown& breakdown, const Equations& model) {
           name, when);
     case Cause::sliding:
       return fmt::format(
-          "{} chatters from {} on: the solution is sliding along the switch; smooth it (tanh in "
-          "place of "
-          "sign) or give it hysteresis with two events",
+          "{} chatters from {} on: the solution is sliding along a switch that reads an algebraic "
+          "variable, or along too many at once; "
+          "smooth it (tanh in place of sign) or give it hysteresis with two events",
           event, when);
     case Cause::accumulating_events:
       return fmt::format(

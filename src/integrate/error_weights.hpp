@@ -38,6 +38,10 @@ class ErrorWeights {
   void after_event(double t, double span);
   /// The last attempt is `undefined` if it gave NaN.
   void after_rejection(double t, double next_h, bool undefined);
+  /// A tiny state can hold the steps at `h` without a rejection.
+  void after_many_steps(double t, double h);
+  /// Returns whether a tolerance has grown since the last stall, so that steps may succeed now.
+  bool after_stall(double t, double h);
 
   void after_step() {
     const double* y = workspace_.now;
@@ -48,7 +52,9 @@ class ErrorWeights {
     }
     for (const std::size_t i : tolerance_->relative) {
       const double own = sunken_atol(std::abs(y[i]), sunken_share_, share_ * scale(i));
-      if (y[i] != 0) atol[i] = std::max(own, min_tolerance);
+      // At its peak, a state may be climbing from zero towards its estimate.
+      if (y[i] != 0 && (std::abs(y[i]) < peak_[i] || follow_[i] == 0))
+        atol[i] = std::max(own, min_tolerance);
     }
   }
 
@@ -67,7 +73,10 @@ class ErrorWeights {
   /// The rounding error in each state's equation, where it was found to limit the accuracy.
   const std::vector<double>& noise() const { return noise_; }
 
-  void keep(Archive& archive) { archive(peak_, estimate_, ceiling_, noise_, provisional_); }
+  void keep(Archive& archive) {
+    archive(peak_, estimate_, ceiling_, noise_, provisional_, is_foreseen_, has_foreseen_,
+            allowances_, allowed_at_);
+  }
 
  private:
   static constexpr double base_per_start = 10;
@@ -77,6 +86,10 @@ class ErrorWeights {
     return follow_[i] > 0 && peak_[i] == 0 && estimate_[i] == 0;
   }
   bool any_unscaled() const;
+  void keep_those_fed(double t);
+  void look_ahead(double t, double h);
+  void allow_for_noise(double t, double h, double excess);
+  void revoke_allowances();
   bool has_exploded() const;
   void list_unscaled(std::vector<std::size_t>& list) const;
   void estimate(double t, double span);
@@ -93,6 +106,19 @@ class ErrorWeights {
   std::vector<double> peak_, base_, estimate_, ceiling_, noise_;
   std::vector<double> point_, rhs_, rhs_at_point_;
   std::vector<std::size_t> fresh_, provisional_, unscaled_;
+  std::vector<bool> is_foreseen_;  // Its estimate comes from `look_ahead`.
+  double start_ = 0;
+  bool is_repeat_ = false;
+  bool has_foreseen_ = false;  // Since the last stall.
+  struct Allowance {
+    std::size_t state;
+    double atol, noise;  // As they were before.
+  };
+  std::vector<Allowance> allowances_;  // The last that were made for noise.
+  struct {
+    std::int64_t steps = 0;
+    double size = 0;
+  } allowed_at_;
   std::optional<Kernel> term_effects_;
 };
 

@@ -10,23 +10,19 @@
 #include "integrate/recovery.hpp"
 
 namespace odesmith {
-namespace {
-
-constexpr double stages_of_a_step = 8;
-
-}  // namespace
 
 Integrator::Integrator(std::shared_ptr<CompiledSystem> compiled, const Method& method,
                        double fixed_step)
     : compiled_(std::move(compiled)),
+      method_(method),
       fixed_step_(method.kind == Method::Kind::fixed_step ? fixed_step : 0),
       workspace_(*compiled_),
       setup_(workspace_.system, compiled_->kernel(workspace_.system.setup)),
       selector_(workspace_, method),
       weights_(workspace_),
       signs_(workspace_),
-      pulses_(workspace_),
-      bumps_(workspace_),
+      terms_(workspace_),
+      growth_(workspace_),
       recorder_(workspace_, weights_),
       rows_(workspace_, clock_, recorder_, signs_, is_fixed()),
       events_(workspace_, recorder_) {
@@ -59,16 +55,21 @@ void Integrator::begin(const Job& job, Trajectory& trajectory, Direction directi
   workspace_.counts = {};
   next_poll_ = 0;
   start(false);
+  // All of it is left to the rerun.
+  if (job.tolerance.compensates_sums && !system().request.remedies.compensates_sums)
+    end_ = clock_.origin;
 }
 
 void Integrator::take_step() { advance(workspace_.counts.steps + 1); }
 
 void Integrator::finish() {
   record_end();
-  if (!is_fixed() && weights_.lower_estimates()) {
+  if (rerun_with_remedy()) return;
+  while (!is_fixed() && weights_.lower_estimates()) {
     start(true);
     advance();
     record_end();
+    if (rerun_with_remedy()) return;
   }
   trajectory_->counts = workspace_.counts;
   if (job_->survey) recorder_.finish_survey(clock_.time());
@@ -89,15 +90,19 @@ void Integrator::start(bool repeat) {
   trajectory_->clear();
   clock_.set(t);
   rejections_in_a_row_ = 0;
+  stall_ = {};
+  pace_ = {.time = t};
   std::ranges::copy(job_->parameters, workspace_.parameters.begin());
   setup_(workspace_.parameters.data(), workspace_.now, t);
   rows_.begin(*job_);
   recorder_.begin(*job_, *trajectory_, clock_.direction);
+  workspace_.rtol() = job_->tolerance.rtol;
   events_.begin(job_->experiment->forcing, *trajectory_, t, clock_.direction);
 
   workspace_.update_rhs(t);
   weights_.begin(job_->tolerance, t, span_left(), repeat);
   signs_.begin();
+  growth_.begin(*job_, *trajectory_, t, span_left());
   selector_.begin(*job_, t, span_left());
   trajectory_->first_method = selector_.current().name;
   leave_instant();
@@ -116,6 +121,7 @@ void Integrator::pass_instant(double t, double blur) {
   rows_.flush();
   clock_.set(t);
   ++trajectory_->instants;
+  stall_.zooms = 0;
   if (job_->rows_per_step > 1) recorder_.record(t, workspace_.now);
   events_.process(t, blur);
   workspace_.update_rhs(t);
@@ -127,7 +133,7 @@ void Integrator::pass_instant(double t, double blur) {
 void Integrator::leave_instant() {
   const double t = clock_.origin;
   restart_method();
-  pulses_.restart(t, span_left());
+  terms_.begin();
   if (job_->rows_per_step > 0 && !trajectory_->breakdown) recorder_.record(t, workspace_.now);
   recorder_.close_instant();
   if (job_->survey) recorder_.survey(t);
@@ -141,21 +147,21 @@ void Integrator::restart_method() {
   Stepper& stepper = selector_.stepper();
   stepper.restart();
   rows_.use(stepper, events_.needs_locating());
-  steps_per_window_ = stepper.has_stages() ? 1 : stages_of_a_step;
   const bool heeds_every_step =
-      is_fixed() || events_.needs_locating() || pulses_.is_needed() || job_->tolerance.splits_gaps;
+      is_fixed() || events_.needs_locating() || job_->tolerance.splits_gaps;
   clearance_ = heeds_every_step ? infinity : rows_.clearance();
 }
 
 void Integrator::keep(Archive& archive) {
   rows_.flush();
-  archive(*trajectory_, clock_, stop_, size_, clearance_, steps_per_window_, next_poll_,
-          rejections_in_a_row_);
+  archive(*trajectory_, clock_, stop_, size_, clearance_, next_poll_, rejections_in_a_row_, stall_,
+          pace_);
   workspace_.keep(archive);
   selector_.keep(archive);
   weights_.keep(archive);
   signs_.keep(archive);
-  pulses_.keep(archive);
+  terms_.keep(archive);
+  growth_.keep(archive);
   recorder_.keep(archive);
   events_.keep(archive);
   rows_.use(selector_.stepper(), events_.needs_locating());

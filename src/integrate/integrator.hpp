@@ -1,9 +1,9 @@
 #pragma once
 
-#include "integrate/bump_guard.hpp"
 #include "integrate/driver.hpp"
 #include "integrate/events/events.hpp"
-#include "integrate/pulse_guard.hpp"
+#include "integrate/guards/growth_guard.hpp"
+#include "integrate/guards/term_guard.hpp"
 #include "integrate/row_finder.hpp"
 #include "integrate/selector.hpp"
 #include "integrate/setup_kernel.hpp"
@@ -42,8 +42,7 @@ class Integrator : public Driver {
   struct Segment {
     double origin, travelled, size;
     std::span<const double> rows;  // Steps land on these times.
-    double end;                    // It ends at the last of those, or at an instant.
-    double horizon;                // A step past this could miss a pulse.
+    double end;                    // The next instant.
     double last_row;               // The row or the instant before the segment.
     double longest_share;          // One step may take this share of the gap between two rows.
     std::int64_t max_steps;
@@ -60,7 +59,9 @@ class Integrator : public Driver {
   /// Takes a step that a lane could not.
   void take_special_step();
 
-  const Plan* plan() const { return is_fixed() ? nullptr : selector_.stepper().plan(); }
+  const Plan* plan() const {
+    return is_fixed() || growth_.follows() ? nullptr : selector_.stepper().plan();
+  }
   Workspace& workspace() { return workspace_; }
   ErrorWeights& weights() { return weights_; }
   const SignGuard& signs() const { return signs_; }
@@ -75,7 +76,8 @@ class Integrator : public Driver {
   void advance(std::int64_t last_step = INT64_MAX);
   bool may_go_on();
   Step limit();
-  bool judge(const Attempt& attempt, Step& step);
+  bool judge(Attempt attempt, Step& step);
+  bool passes_guards(Attempt& attempt, double t);
   bool judge_special(const Attempt& attempt, Step& step);
   bool locate(Step& step);
   void accept(const Step& step);
@@ -89,11 +91,19 @@ class Integrator : public Driver {
   void leave_instant();
   void record_end();
 
+  // Where no step can be taken.
+  void stall(double size, bool undefined);
+  bool zoom_in(double size);
+  std::optional<double> hop_over_singularity();
+  bool makes_progress(std::int64_t attempts);
+  bool rerun_with_remedy();
+
   void review_method();
   void restart_method();
   void keep(Archive& archive);
 
   std::shared_ptr<CompiledSystem> compiled_;
+  const Method& method_;
   double fixed_step_;
   Workspace workspace_;
   SetupKernel setup_;
@@ -101,8 +111,8 @@ class Integrator : public Driver {
   Selector selector_;
   ErrorWeights weights_;
   SignGuard signs_;
-  PulseGuard pulses_;
-  BumpGuard bumps_;
+  TermGuard terms_;
+  GrowthGuard growth_;
   Recorder recorder_;
   RowFinder rows_;
   Events events_;
@@ -112,12 +122,24 @@ class Integrator : public Driver {
   Trajectory backward_;
   Polynomial solution_;  // Within the current step, if anything reads it.
   double end_ = 0;
-  double stop_ = 0;              // The next instant that is known, or the end.
-  double size_ = 0;              // The next step has this size, unless something cuts it short.
-  double clearance_ = 0;         // A plain step begins so many of its sizes before a row or a stop.
-  double steps_per_window_ = 1;  // So many steps must fall on a pulse or a bump.
-  std::int64_t next_poll_ = 0;   // At this count of attempts, the run looks up from its work.
+  double stop_ = 0;             // The next instant that is known, or the end.
+  double size_ = 0;             // The next step has this size, unless something cuts it short.
+  double clearance_ = 0;        // A plain step begins so many of its sizes before a row or a stop.
+  std::int64_t next_poll_ = 0;  // At this count of attempts, the run looks up from its work.
   int rejections_in_a_row_ = 0;
+
+  struct Stall {
+    int zooms = 0, hops = 0;
+    double hop_time = 0;
+    Breakdown first{};  // The diagnosis from before the first zoom.
+  } stall_;
+  struct Pace {
+    std::int64_t attempts = 0;
+    double time = 0,
+           distance =
+               0;  // When it was last taken, and how far the run had come since the time before.
+  } pace_;
+  std::map<Remedies, std::unique_ptr<Integrator>> reruns_;
 };
 
 }  // namespace odesmith

@@ -28,10 +28,13 @@ struct Tolerance {
   /// The size of the parameter of each sensitivity, if it is known.
   std::vector<double> varied_sizes{};
   bool splits_gaps = false;  // No single step goes from one instant to the next.
-  bool thorough = false;     // For `sampled`: every sample is a node, and is taken as it is.
-  double method_rtol = 0;    // If it is looser than `rtol`, methods are chosen as for it.
-  double row_rtol = 0;       // If it is looser, it holds between steps, where errors do not add up.
-  double stiff_slack = 1;    // Radau may err by this many tolerances, as stiffness damps errors.
+  bool follows_growth =
+      false;  // Steps are short beside every mode that grows, however small it is.
+  bool compensates_sums = false;  // Rounding cannot make a conserved total drift.
+  bool thorough = false;          // For `sampled`: every sample is a node, and is taken as it is.
+  double method_rtol = 0;         // If it is looser than `rtol`, methods are chosen as for it.
+  double row_rtol = 0;     // If it is looser, it holds between steps, where errors do not add up.
+  double stiff_slack = 1;  // Radau may err by this many tolerances, as stiffness damps errors.
 
   double given_atol(std::size_t state) const { return state < atol.size() ? atol[state] : 0; }
 
@@ -59,6 +62,7 @@ struct Job {
   Tolerance tolerance{};
   std::optional<std::int64_t> max_steps{};  // By default `step_limit`.
   bool survey = false;                      // The run also gathers what the self-check needs.
+  bool samples_growth = false;              // It also looks for errors that two solves would share.
   double steps_per_row = 1;                 // In lanes, the fewest from one row to the next.
 
   /// How many of the times lie before the experiment's start.

@@ -5,8 +5,8 @@
 namespace odesmith {
 namespace {
 
-// Of the size of its terms: what rounding over a whole run can leave in a difference.
-constexpr double cancellation_noise = 1e-11;
+// Of the size of its terms: what rounding leaves in a difference, for each step and at most.
+constexpr double noise_per_step = 16 * epsilon, cancellation_noise = 1e-11;
 constexpr double noise_per_rounding = 1e3;  // The same for a state, in errors of one step.
 constexpr double min_jump = 1e-9;           // Of an output's size.
 constexpr std::size_t usual_steps = 128;
@@ -126,21 +126,22 @@ void Recorder::survey_computed(double t, double* y) {
     term_sizes_ = workspace_.compiled.kernel(term_sizes(
         workspace_.compiled.graph(), std::span(workspace_.system.outputs).subspan(copied_)));
   }
-  const auto raise = [&](Kernel& kernel, double factor, std::vector<double>& largest) {
+  const auto raise = [&](Kernel& kernel, std::vector<double>& largest) {
     evaluate(kernel, t, y, &row_[copied_]);
     for (std::size_t k = copied_; k < width_; ++k) {
-      if (std::isfinite(row_[k])) largest[k] = std::max(largest[k], factor * std::abs(row_[k]));
+      if (std::isfinite(row_[k])) largest[k] = std::max(largest[k], std::abs(row_[k]));
     }
   };
-  raise(computed_, 1, trajectory_->sizes);
-  raise(term_sizes_, cancellation_noise, trajectory_->noise);
+  raise(computed_, trajectory_->sizes);
+  raise(term_sizes_, trajectory_->noise);
 }
 
 void Recorder::finish_survey(double t) {
-  for (std::size_t k = 0; k < copied_; ++k) {
+  for (std::size_t k = 0; k < copied_; ++k)
     trajectory_->sizes[k] = std::isfinite(size_so_far(k)) ? size_so_far(k) : 0;
-    trajectory_->noise[k] = cancellation_noise * trajectory_->sizes[k];
-  }
+  const double steps = static_cast<double>(workspace_.counts.steps) + 4;
+  for (double& terms : trajectory_->noise)
+    terms *= std::min(noise_per_step * steps, cancellation_noise);
   const std::size_t n = workspace_.n;
   std::vector<double> point(weights_.noise());
   if (std::ranges::any_of(point, [](double noise) { return noise > 0; })) {
@@ -154,10 +155,12 @@ void Recorder::finish_survey(double t) {
   }
 
   // States that something else feeds recover from an error; those that feed only each other do not.
+  // Nor do any whose errors grow.
   auto& sunk = trajectory_->sunk;
   for (std::size_t i = 0; i < clearance_.size(); ++i) {
     if (clearance_[i] < 0 && weights_.peaks()[i] > 0 && workspace_.mass[i] > 0) sunk.push_back(i);
   }
+  if (job_->tolerance.follows_growth) return;
   std::vector<double> rhs(n);
   for (std::size_t fed = 1; fed > 0 && !sunk.empty();) {
     std::copy_n(workspace_.now, n, point.begin());

@@ -31,6 +31,9 @@ class Recorder {
   void record_due(double t, double blur, std::size_t next_dose);
   void close_instant() { in_instant_ = false; }
 
+  void note_firing(std::size_t event, double t) {
+    if (job_->survey) trajectory_->firings.push_back({event, t});
+  }
   /// Takes note of the states that the workspace holds now.
   void survey(double t) {
     survey_outputs(t, workspace_.now);
@@ -41,11 +44,8 @@ class Recorder {
   }
   /// The least size of each state over steps that were not surveyed.
   void note_lowest(std::span<const double> sizes) {
-    // Below this, the error allowed in the state is more than a hundred times rtol of its value.
-    const double share = 100 * workspace_.rtol();
-    const double* atol = workspace_.atol();
     for (std::size_t i = 0; i < clearance_.size(); ++i)
-      clearance_[i] = std::min(clearance_[i], share * std::abs(sizes[i]) - atol[i]);
+      clearance_[i] = std::min(clearance_[i], workspace_.clearance(i, sizes[i]));
   }
   void finish_survey(double t);
 

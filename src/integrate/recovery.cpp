@@ -7,7 +7,9 @@
 namespace odesmith {
 namespace {
 
-constexpr double first_moment = 1e-30;  // As a share of the span.
+constexpr double shortest_hop = 1e-9;  // As a share of the longest.
+constexpr double continuous_share =
+    0.03;  // An algebraic state that changes by more of its peak has jumped.
 
 }  // namespace
 
@@ -55,25 +57,32 @@ std::optional<double> hop_to_crossing(Workspace& workspace, Events& events, doub
   return t + *theta * h;
 }
 
-std::optional<double> leave_singular_point(Workspace& workspace, double t, double span) {
+std::optional<double> hop_over_singular_point(Workspace& workspace, Events& events,
+                                              std::span<const double> peaks, double t,
+                                              double longest) {
   const std::size_t n = workspace.n;
-  const double* rhs = workspace.now + n;
   workspace.update_rhs(t);
-  if (std::none_of(rhs, rhs + n, [](double rate) { return std::isnan(rate); })) return std::nullopt;
-  const double moment = first_moment * span;
-  std::vector<double> sooner(2 * n);
-  for (const auto& [h, y] :
-       {std::pair{moment / 1e3, sooner.data()}, std::pair{moment, workspace.next}}) {
+  const std::vector<double> start(workspace.now, workspace.now + 2 * n);
+  const auto is_accurate = [&](double h) {
+    for (std::size_t i = 0; i < n; ++i) {
+      const double error = workspace.mass[i] > 0 ? h * (workspace.now[n + i] - start[n + i])
+                                                 : workspace.now[i] - start[i];
+      const double allowed =
+          workspace.mass[i] > 0 ? workspace.weight(i) : continuous_share * peaks[i];
+      if (i < workspace.system.block_size() && peaks[i] > 0 && !(std::abs(error) <= allowed))
+        return false;
+    }
+    return true;
+  };
+  for (double h = longest; std::abs(h) > shortest_hop * std::abs(longest) && t + h != t; h /= 10) {
     for (std::size_t i = 0; i < n; ++i)
-      y[i] = workspace.now[i] + (std::isnan(rhs[i]) ? 0 : h * workspace.mass[i] * rhs[i]);
-    workspace.rhs(t + h, y, y + n);
+      workspace.now[i] = start[i] + h * workspace.mass[i] * start[n + i];
+    if (!events.solve_algebraic(t + h)) continue;
+    workspace.update_rhs(t + h);
+    if (is_accurate(h)) return t + h;
   }
-  for (std::size_t i = n; i < 2 * n; ++i) {
-    if (!(std::abs(sooner[i]) <= 2 * std::abs(workspace.next[i])) || std::isinf(workspace.next[i]))
-      return std::nullopt;
-  }
-  std::swap(workspace.now, workspace.next);
-  return std::abs(moment);
+  std::ranges::copy(start, workspace.now);
+  return std::nullopt;
 }
 
 }  // namespace odesmith

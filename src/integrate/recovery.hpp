@@ -16,8 +16,11 @@ double first_step_size(Workspace& workspace, double t, double span, int order);
 /// meets a crossing, it moves the states there and returns the time.
 std::optional<double> hop_to_crossing(Workspace& workspace, Events& events, double t, double h);
 
-/// Where the equations are 0/0 or 0 * infinity at an instant, as x * log(x) is at 0, their limit
-/// counts. If they stay bounded on the way, this moves the states a moment on and returns how far.
-std::optional<double> leave_singular_point(Workspace& workspace, double t, double span);
+/// An algebraic state may pass a point at which it is infinitely steep, as q does in q |q| = p.
+/// This takes one straight step of at most `longest` past it, and returns the time there. `peaks`
+/// are the states' largest sizes so far.
+std::optional<double> hop_over_singular_point(Workspace& workspace, Events& events,
+                                              std::span<const double> peaks, double t,
+                                              double longest);
 
 }  // namespace odesmith

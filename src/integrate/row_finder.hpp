@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "integrate/guards/sign_guard.hpp"
 #include "integrate/recorder.hpp"
-#include "integrate/sign_guard.hpp"
 #include "integrate/step.hpp"
 #include "integrate/stepper.hpp"
 

@@ -18,21 +18,17 @@ std::optional<Integrator::Segment> Integrator::next_segment() {
   rows = {rows.begin(), std::ranges::partition_point(rows, [&](double row) {
             return row < stop_ && !same_instant(row, stop_);
           })};
-  // The guard against pulses looks ahead once for each segment.
-  if (pulses_.is_needed() && !rows.empty()) rows = rows.first(1);
   const double origin = clock_.origin;
-  const double end = (pulses_.is_needed() && !rows.empty() ? rows[0] : stop_) - origin;
+  const double end = stop_ - origin;
   const double target = rows.empty() ? end : rows[0] - origin;
   if (!(target > clock_.travelled) || same_instant(stop_, clock_.time()) || !may_go_on())
     return std::nullopt;
-  const double size = pulses_.limit(clock_.time(), size_, 1);
   const std::vector<double>& done = trajectory_->times;
   return Segment{.origin = origin,
                  .travelled = clock_.travelled,
-                 .size = size,
+                 .size = size_,
                  .rows = rows,
                  .end = end,
-                 .horizon = pulses_.clear_until() - origin,
                  .last_row = done.empty() ? 0 : std::max(done.back() - origin, 0.0),
                  .longest_share = 1 / job_->steps_per_row,
                  .max_steps = std::min(longest_segment, selector_.steps_to_review())};
@@ -51,6 +47,8 @@ void Integrator::end_segment(const Segment& segment, const Counts& counts,
   while (!lands && same_instant(clock_.time(), recorder_.next_time()))
     recorder_.record_next(workspace_.now);
   if (job_->survey) recorder_.survey(lands ? stop_ : clock_.time());
+  if (counts.steps > 0 && growth_.is_sample_due(clock_.time()))
+    growth_.sample(selector_.stepper(), clock_.time(), size_);
   if (lands) pass_stop();
   if (!is_done() && counts.steps > 0 && selector_.is_review_due(counts.steps)) review_method();
 }

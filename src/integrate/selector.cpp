@@ -156,9 +156,16 @@ bool Selector::review(double t, double size, double remaining) {
   return true;
 }
 
+bool Selector::give_up_series() {
+  if (asked_.kind != Method::Kind::switching || current_->name != "taylor") return false;
+  demand_.allows_series = false;
+  use_choice(Stiffness::never_met);
+  return true;
+}
+
 void Selector::keep(Archive& archive) {
-  archive(current_, stiff_, stability_limit_, steps_to_review_, interval_, switched_at_, votes_,
-          votes_needed_, direction_);
+  archive(demand_, current_, stiff_, stability_limit_, steps_to_review_, interval_, switched_at_,
+          votes_, votes_needed_, direction_);
   use(*current_);
   stepper_->keep(archive);
 }

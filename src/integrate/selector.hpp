@@ -26,6 +26,8 @@ class Selector {
   std::int64_t steps_to_review() const { return steps_to_review_; }
   /// Takes the size of the next step and the distance left. Returns whether the method has changed.
   bool review(double t, double size, double remaining);
+  /// A series can overflow where the equations do not. Returns whether the method has changed.
+  bool give_up_series();
 
   void keep(Archive& archive);
 

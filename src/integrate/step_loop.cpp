@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "integrate/diagnosis.hpp"
 #include "integrate/integrator.hpp"
-#include "integrate/recovery.hpp"
+#include "integrate/singular_start.hpp"
 #include "integrate/step_control.hpp"
 #include "odesmith/interruption.hpp"
 
@@ -12,8 +11,10 @@ namespace odesmith {
 namespace {
 
 constexpr double grid_slack = 1e-9;  // A remainder below this share of a fixed step is not taken.
+constexpr double finest_step = 64 * epsilon;  // Of the time since the last instant.
+constexpr std::int64_t first_poll = 500;
+constexpr double growth_margin = 0.8;
 constexpr double gaps_per_step = 1.2;
-constexpr double longest_hop = 64;            // In sizes of the step that failed.
 constexpr int max_rejections_in_a_row = 400;  // So many shrink a step through all doubles.
 constexpr int max_false_crossings = 20;
 constexpr std::size_t operations_per_poll = 1'000'000, operations_per_attempt = 20;
@@ -63,10 +64,15 @@ bool Integrator::may_go_on() {
     trajectory_->breakdown = {Breakdown::Cause::too_many_steps, clock_.time()};
     return false;
   }
-  if (attempts > 0) Interruption::poll();
+  if (attempts > 0) {
+    if (!makes_progress(attempts)) return false;
+    if (!is_fixed()) weights_.after_many_steps(clock_.time(), clock_.direction * size_);
+    const double start = job_->experiment->start;
+    Interruption::poll((clock_.time() - start) / (end_ - start));
+  }
   const auto interval = static_cast<std::int64_t>(operations_per_poll /
                                                   (compiled_->rhs_size() + operations_per_attempt));
-  next_poll_ = std::min(attempts + 1 + interval, max_steps);
+  next_poll_ = std::min(attempts + 1 + std::min(interval, first_poll + attempts / 2), max_steps);
   return true;
 }
 
@@ -78,7 +84,7 @@ bool Integrator::may_go_on() {
   const double left = clock_.distance_to(stop_);
   double size = rows_.limit(
       is_fixed() ? distance_to_grid(-clock_.distance_to(job_->experiment->start), fixed_step_)
-                 : pulses_.limit(t, size_, steps_per_window_));
+                 : size_);
   if (job_->tolerance.splits_gaps && clock_.travelled == 0) size = std::min(size, left / 2);
   if (size * (is_fixed() ? 1 + grid_slack : stretch) < left) return {t, size, false};
   // The equations may be undefined past the stop, so the last stage must not round past it.
@@ -87,7 +93,7 @@ bool Integrator::may_go_on() {
 }
 
 // Rejects a step that fails its error estimate or a guard. Chooses the size of the next attempt.
-[[gnu::always_inline]] inline bool Integrator::judge(const Attempt& attempt, Step& step) {
+[[gnu::always_inline]] inline bool Integrator::judge(Attempt attempt, Step& step) {
   const double h = clock_.direction * attempt.size;
   if (is_fixed()) {
     trajectory_->breakdown = fixed_step_failure(workspace_, step.t, attempt.error);
@@ -95,15 +101,36 @@ bool Integrator::may_go_on() {
   } else if (!(attempt.error <= 1)) [[unlikely]] {
     reject(attempt.size, attempt.next_size, std::isnan(attempt.error));
     return false;
-  } else if (!signs_.allows_step(step.t + h, clock_.direction) ||
-             (bumps_.is_needed() && !bumps_.allows_step(step.t, h, steps_per_window_))) {
+  } else if (!signs_.allows_step(step.t + h, clock_.direction)) {
     reject(attempt.size, attempt.size / 2);
+    return false;
+  } else if ((terms_.is_needed() || growth_.follows()) && !passes_guards(attempt, step.t)) {
     return false;
   }
   if (!step.is_plain) return judge_special(attempt, step);
   step.size = attempt.size;
   size_ = attempt.next_size;
   return true;
+}
+
+// The guards that only some runs have. They may shorten the next step too.
+bool Integrator::passes_guards(Attempt& attempt, double t) {
+  const double h = clock_.direction * attempt.size;
+  if (terms_.is_needed()) {
+    const auto verdict = terms_.judge(selector_.stepper(), t, h, finest_step * clock_.travelled);
+    if (verdict.share < 1) {
+      trajectory_->has_blurred_pulse |= verdict.is_blurred;
+      reject(attempt.size, verdict.share * attempt.size, verdict.is_undefined);
+      return false;
+    }
+    if (terms_.is_approaching()) attempt.next_size = std::min(attempt.next_size, attempt.size);
+  }
+  if (!growth_.follows()) return true;
+  const double longest = growth_.judge(selector_.stepper(), t + h, attempt.size);
+  attempt.next_size = std::min(attempt.next_size, growth_margin * longest);
+  if (attempt.size <= longest) return true;
+  reject(attempt.size, std::max(attempt.next_size, attempt.size / 8));
+  return false;
 }
 
 // If rows or crossings will read the step's polynomial, that must be good enough too.
@@ -156,14 +183,14 @@ inline bool Integrator::judge_special(const Attempt& attempt, Step& step) {
   clock_.travelled += step.theta * step.size;
   ++workspace_.counts.steps;
   rejections_in_a_row_ = 0;
-  if (!is_fixed() && !(size_ > 4 * epsilon * clock_.travelled) && clock_.distance_to(end_) > size_)
-    trajectory_->breakdown = diagnose_stall(workspace_, clock_.time(), clock_.direction * size_);
 }
 
 // Tells the error weights, the survey, the events, the rows and the choice of method of a step.
 [[gnu::always_inline]] inline void Integrator::notify(const Step& step) {
   weights_.after_step();
   if (job_->survey) recorder_.survey(clock_.time());
+  if (growth_.is_sample_due(clock_.time())) [[unlikely]]
+    growth_.sample(selector_.stepper(), clock_.time(), step.size);
   if (step.crosses) {
     // Crossings tend to recur, and a step far longer than their gaps is slow to search.
     size_ = std::min(size_, std::max(gaps_per_step * clock_.travelled, step.size / 8));
@@ -171,6 +198,9 @@ inline bool Integrator::judge_special(const Attempt& attempt, Step& step) {
   }
   if (!step.is_plain && (step.lands || !(clock_.distance_to(stop_) > 0))) return pass_stop();
   rows_.observe_end(step);
+  if (!is_fixed() && !(size_ > 4 * epsilon * clock_.travelled) && clock_.distance_to(end_) > size_)
+      [[unlikely]]
+    return stall(size_, false);
   if (selector_.is_review_due(1)) review_method();
 }
 
@@ -187,10 +217,11 @@ void Integrator::reject(double size, double next_size, bool undefined) {
   const double t = clock_.time();
   ++workspace_.counts.rejected;
   size_ = next_size;
-  if (undefined && clock_.travelled == 0 && rejections_in_a_row_ == 0) {
+  if (clock_.travelled == 0 && rejections_in_a_row_ == 0) {
     if (const auto moment = leave_singular_point(workspace_, t, span_left())) {
       // A longer step would see only the pole of the Jacobian.
       size_ = clock_.travelled = *moment;
+      weights_.after_step();
       return restart_method();
     }
   }
@@ -202,17 +233,7 @@ void Integrator::reject(double size, double next_size, bool undefined) {
   weights_.after_rejection(t, clock_.direction * size_, undefined);
   if (rejections_in_a_row_ <= max_rejections_in_a_row && size_ > 4 * epsilon * clock_.travelled)
     return;
-
-  const double h = clock_.direction * size;
-  const auto crossing =
-      undefined ? hop_to_crossing(workspace_, events_, t, longest_hop * h) : std::nullopt;
-  if (!crossing) {
-    trajectory_->breakdown = diagnose_stall(workspace_, t, h);
-    return;
-  }
-  rejections_in_a_row_ = 0;
-  pass_instant(*crossing, 0);
-  size_ = first_step_size(workspace_, *crossing, span_left(), selector_.stepper().order());
+  stall(size, undefined);
 }
 
 }  // namespace odesmith

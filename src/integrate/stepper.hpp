@@ -33,6 +33,8 @@ class Stepper {
 
   /// For the step just attempted.
   virtual Polynomial interpolate(double t, double h) = 0;
+  /// A cheaper polynomial that shows only the shape of that step. It has no error estimate.
+  virtual Polynomial outline(double t, double h) { return interpolate(t, h); }
 
   /// Whether rows are cheaper to leave to `late_rows`, which is built at its first call.
   virtual bool has_late_rows() const { return false; }
@@ -52,6 +54,9 @@ class Stepper {
 
   /// Whether it evaluates the equations within a step, and not only at its end.
   virtual bool has_stages() const { return true; }
+
+  /// Whether its steps are free of iterations, and so damp nothing that should grow.
+  virtual bool is_explicit() const { return false; }
 
   /// For an explicit method, how far its stability region reaches along the negative axis.
   virtual double stability_limit() const { return 0; }

@@ -24,8 +24,11 @@ void Trajectory::clear() {
   jumps.clear();
   sizes.clear();
   breakdown.reset();
-  fired_backwards.reset();
-  stopped = false;
+  dead_landing.reset();
+  ambiguous_guess.reset();
+  firings.clear();
+  lost_growth.reset();
+  stopped = may_hide_growth = may_drift = has_blurred_pulse = false;
   instants = 0;
 }
 
@@ -46,8 +49,22 @@ void Trajectory::prepend(const Trajectory& backward, std::size_t skipped, std::s
     noise[k] = std::max(noise[k], backward.noise[k]);
   }
   if (!breakdown) breakdown = backward.breakdown;
-  fired_backwards = backward.fired_backwards;
+  may_drift |= backward.may_drift;
+  has_blurred_pulse |= backward.has_blurred_pulse;
   stopped |= backward.stopped;
+  firings.insert(firings.begin(), backward.firings.rbegin(), backward.firings.rend());
+  may_hide_growth |= backward.may_hide_growth;
+  if (!lost_growth) lost_growth = backward.lost_growth;
+}
+
+void Trajectory::drop_rows_near(double t, double margin) {
+  if (times.empty()) return;
+  const auto width = static_cast<std::ptrdiff_t>(values.size() / times.size());
+  const auto first = std::ranges::lower_bound(times, t - margin) - times.begin();
+  const auto last = std::ranges::upper_bound(times, t + margin) - times.begin();
+  times.erase(times.begin() + first, times.begin() + last);
+  values.erase(values.begin() + first * width, values.begin() + last * width);
+  jumps.clear();
 }
 
 void Trajectory::tidy_rows(const Job& job, std::size_t width) {

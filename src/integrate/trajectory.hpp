@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "integrate/job.hpp"
+#include "lower/remedies.hpp"
 #include "odesmith/error.hpp"
 
 namespace odesmith {
@@ -25,11 +26,25 @@ struct Breakdown {
   double time;
   std::string variable{};              // The one to blame, as the model spells it.
   std::optional<std::size_t> event{};  // The one to blame.
+  std::optional<Contact> contact{};    // With this, the run could go on.
+  double step = 0;                     // The mean step of a run that makes no progress.
 };
 
 struct MethodChange {
   double time;
   std::string_view method;
+};
+
+/// An event that a condition set off.
+struct Firing {
+  std::size_t event;
+  double time;
+};
+
+/// Errors have erased a state's deviation, which would have grown to show by this time.
+struct LostGrowth {
+  double time;
+  std::size_t state;
 };
 
 /// What a run gives.
@@ -41,20 +56,28 @@ struct Trajectory {
   std::string_view first_method;
   std::vector<MethodChange> method_changes;
   std::optional<Breakdown> breakdown;
-  bool stopped = false;                        // An event ended the run, at its last row.
-  std::vector<std::size_t> true_at_start;      // Events that did not fire for that reason.
-  std::optional<std::size_t> fired_backwards;  // An event that changed something going backwards.
+  bool stopped = false;                    // An event ended the run, at its last row.
+  std::vector<std::size_t> true_at_start;  // Events that did not fire for that reason.
+  // An event that stopped a motion, which then went on through.
+  std::optional<std::size_t> dead_landing;
+  // An algebraic state whose guess lay between two roots.
+  std::optional<std::size_t> ambiguous_guess;
+  bool has_blurred_pulse = false;  // It is about as narrow as the tolerance, so it may be missed.
+  bool may_hide_growth = false, may_drift = false;  // Only a job that `samples_growth` finds these.
+  std::optional<LostGrowth> lost_growth;
 
   // A survey adds these.
+  std::vector<Firing> firings;
   std::vector<double> sizes;       // The largest size of each output.
   std::vector<double> noise;       // The difference in each output that rounding alone explains.
-  std::vector<std::size_t> sunk;   // States that fell below their atol, and that zero would trap.
+  std::vector<std::size_t> sunk;   // States that fell below their atol, and that zero may trap.
   std::vector<std::size_t> jumps;  // Places in `values` that an event changed at the row's instant.
 
   /// Keeps the memory.
   void clear();
   /// Adds a run that went `backward` from the same start, without its first `skipped` rows.
   void prepend(const Trajectory& backward, std::size_t skipped, std::size_t width);
+  void drop_rows_near(double t, double margin);
   /// Puts the rows in the order of time, and drops those that steps added outside the job's span.
   void tidy_rows(const Job& job, std::size_t width);
 };

@@ -36,6 +36,10 @@ class Workspace {
   double& rtol() { return parameters[system.slots]; }
   double* atol() { return &rtol() + 1; }
   double weight(std::size_t i) { return rtol() * std::abs(now[i]) + atol()[i]; }
+  /// Negative if a state has sunk at this value: its error may be over a hundred times rtol of it.
+  double clearance(std::size_t i, double value) {
+    return 100 * rtol() * std::abs(value) - atol()[i];
+  }
 
   void rhs(double t, double* y, double* result) {
     ++counts.rhs_evaluations;

@@ -30,6 +30,7 @@ class Lowering {
     resolve_parameters();
     copy_equations();
     hold_discontinuities();
+    apply_remedies();
     add_crossing_rates();
     const std::size_t output_count = system_.outputs.size();
     system_.shift_slot = system_.slots;
@@ -98,6 +99,8 @@ class Lowering {
   }
 
   Expr held(Id event_function, bool is_floor) {
+    if (!adds_crossings_ && !held_.contains({event_function, is_floor}))
+      return is_floor ? call(Op::floor, at(event_function)) : at(event_function);
     const auto [place, added] = held_.try_emplace({event_function, is_floor});
     if (added) {
       system_.zero_crossings.push_back({.event_function = event_function,
@@ -170,6 +173,17 @@ class Lowering {
     }
   }
 
+  void apply_remedies() {
+    const Remedies& remedies = request_.remedies;
+    if (!remedies.contacts.empty()) {
+      adds_crossings_ = false;
+      add_contacts(system_, remedies.contacts,
+                   rewrite(graph_, system_.outputs, [this](Id id) { return with_held_value(id); }));
+    }
+    if (remedies.floors_roots) floor_roots(system_);
+    if (remedies.compensates_sums) compensate_sums(system_);
+  }
+
   std::vector<Id> event_functions() const {
     std::vector<Id> list;
     list.reserve(system_.zero_crossings.size());
@@ -223,6 +237,16 @@ class Lowering {
     return result;
   }
 
+  // Of the first `count` assignments.
+  void add_tangents(std::vector<Assignment>& assignments, std::size_t count, const Binding& seed) {
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto [slot, value] = assignments[i];
+      const auto d =
+          tangents(graph_, std::array{graph_.symbol(slot.argument, slot.index), value}, seed);
+      assignments.push_back({graph_[d[0]].slot(), d[1]});
+    }
+  }
+
   void add_sensitivities(std::size_t k, std::size_t output_count) {
     const std::vector<Id> d_parameter = parameter_tangents(k);
     Id d_time = Graph::zero;
@@ -252,13 +276,10 @@ class Lowering {
       if (const auto* every = std::get_if<Event::Every>(&event.trigger)) {
         extend(system_.schedule_shifts[e], std::array{every->period, every->from});
       }
-      for (std::size_t i = 0; i < model_.events[e].assignments.size(); ++i) {
-        const auto [slot, value] = event.assignments[i];
-        const auto d =
-            tangents(graph_, std::array{graph_.symbol(slot.argument, slot.index), value}, seed);
-        event.assignments.push_back({graph_[d[0]].slot(), d[1]});
-      }
+      add_tangents(event.assignments, model_.events[e].assignments.size(), seed);
     }
+    for (LoweredContact& contact : system_.contacts)
+      add_tangents(contact.halt, contact.halt.size() / (k + 1), seed);
   }
 
   // Subexpressions of parameters alone leave the right-hand side, and so do divisions by them.
@@ -304,12 +325,14 @@ class Lowering {
   std::vector<bool> assigned_;
   std::vector<Id> at_start_, in_run_;  // They write each parameter in given and in stored ones.
   std::map<std::pair<Id, bool>, Id> held_;
+  bool adds_crossings_ = true;
 };
 
 }  // namespace
 
-System::System(std::shared_ptr<const Equations> equations, const SystemRequest& request)
+System::System(std::shared_ptr<const Equations> equations, SystemRequest asked)
     : model(std::move(equations)),
+      request(std::move(asked)),
       graph(model->graph),
       slots(model->parameters.size()),
       directions(request.varied.size()) {
@@ -321,23 +344,26 @@ System::System(std::shared_ptr<const Equations> equations, const SystemRequest& 
 
 std::vector<Id> term_sizes(Graph& graph, std::span<const Id> roots) {
   return fold<Id>(graph, roots, [&](Id id, const Node& node, const std::array<Id, 3>& size) {
+    const auto [a, b, unused] = node.args;
     switch (node.op) {
-      case Op::neg: return size[0];
+      case Op::neg:
+      case Op::abs: return size[0];
       case Op::add:
       case Op::sub: return graph.make(Op::add, size[0], size[1]);
-      case Op::mul: return graph.make(Op::mul, size[0], size[1]);
-      case Op::div: return graph.make(Op::div, size[0], graph.make(Op::abs, node.args[1]));
-      case Op::select: return graph.make(Op::select, node.args[0], size[1], size[2]);
-      // Near a zero of these, the rounding of the argument is all that is left.
-      case Op::sin:
-      case Op::cos: return graph.make(Op::add, graph.make(Op::abs, id), size[0]);
-      case Op::log:
-      case Op::log10:
-        return (call(Op::abs, {graph, id}) +
-                Expr(graph, size[0]) / call(Op::abs, {graph, node.args[0]}))
-            .id;
-      default: return graph.make(Op::abs, id);
+      case Op::select: return graph.make(Op::select, a, size[1], size[2]);
+      case Op::min: return graph.make(Op::select, graph.make(Op::less, a, b), size[0], size[1]);
+      case Op::max: return graph.make(Op::select, graph.make(Op::less, b, a), size[0], size[1]);
+      default: break;
     }
+    // Any other operation passes on the rounding of its arguments, times its slope.
+    Id largest = graph.make(Op::abs, id);
+    for (unsigned k = 0; k < arity(node.op) && node.op != Op::before; ++k) {
+      const bool is_exact = size[k] == graph.make(Op::abs, node.args[k]);
+      if (is_exact && (node.op == Op::mul || node.op == Op::div || node.op == Op::sqrt)) continue;
+      const Id slope = graph.make(Op::abs, partial(graph, id, k));
+      largest = graph.make(Op::max, graph.make(Op::mul, slope, size[k]), largest);
+    }
+    return largest;
   });
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "lower/remedies.hpp"
 #include "model/equations.hpp"
 
 namespace odesmith {
@@ -28,6 +29,7 @@ struct SystemRequest {
   std::vector<std::size_t> varied;  // The given parameters to carry sensitivities for.
   std::vector<Output> outputs;
   bool locate_kinks = false;  // Whether abs, min and max get zero crossings too.
+  Remedies remedies{};
 };
 
 /// A model lowered for the solver: M y' = f(t, y, p) with a diagonal M of ones and zeros.
@@ -35,13 +37,14 @@ struct SystemRequest {
 /// The states are the model's, followed by one block of sensitivities for each varied parameter;
 /// so are the outputs. The parameter slots are the model's, followed by the solver's own.
 struct System {
-  System(std::shared_ptr<const Equations> equations, const SystemRequest& request);
+  System(std::shared_ptr<const Equations> equations, SystemRequest asked);
 
   std::size_t size() const { return rhs.size(); }
   std::size_t block_size() const { return model->states.size(); }
   const State& state(std::size_t i) const { return model->states[i % block_size()]; }
 
   std::shared_ptr<const Equations> model;
+  SystemRequest request;
   Graph graph;
   std::size_t slots = 0;
   std::size_t directions = 0;
@@ -53,6 +56,9 @@ struct System {
   std::vector<Assignment> setup;    // Parameters that are not given, and the states (as results).
   std::vector<Assignment> hoisted;  // Parts of `rhs` that read only parameter slots.
   std::vector<ZeroCrossing> zero_crossings;
+  std::vector<LoweredContact> contacts;  // Their exits are the last of the zero crossings.
+  std::optional<std::size_t>
+      root_floor;             // Up to this slot's value, the argument of a root counts as 0.
   std::vector<Event> events;  // A schedule's sensitivities are in `schedule_shifts`.
   std::vector<std::vector<Id>> schedule_shifts;  // How each event's period and start move.
   // In these, `before` reads the earlier states and then the slots from the work argument.

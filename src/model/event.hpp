@@ -36,6 +36,9 @@ struct Event {
   bool stops = false;
   Span span;
   std::optional<Queued> queued{};
+  bool only_counts = false;  // It acts as a run meets it, whichever way that goes.
+
+  bool is_undone_backwards() const { return !assignments.empty() && !only_counts; }
 
   /// Every expression in it, for passes that rewrite them all.
   std::vector<Id*> expressions() {

@@ -51,7 +51,10 @@ std::vector<std::complex<double>> eigenvalues(std::span<const double> matrix, st
   if (n == 0 || !a.allFinite()) return {};
   const double size = std::max(a.cwiseAbs().maxCoeff(), std::numeric_limits<double>::min());
   a /= size;
-  const MatrixXd hessenberg = Eigen::HessenbergDecomposition<MatrixXd>(a).matrixH();
+  const bool is_hessenberg =
+      MatrixXd(a.bottomRows(a.rows() - 1).triangularView<Eigen::StrictlyLower>()).isZero(0);
+  const MatrixXd hessenberg =
+      is_hessenberg ? a : MatrixXd(Eigen::HessenbergDecomposition<MatrixXd>(a).matrixH());
   Eigen::RealSchur<MatrixXd> schur(a.rows());
   if (schur.computeFromHessenberg(hessenberg, a, false).info() != Eigen::Success) return {};
   // Its diagonal holds the real eigenvalues, and a block of two for each complex pair.

@@ -216,8 +216,7 @@ class BoundaryProblem {
     if (breakdown && breakdown->time == model_.start) {
       throw NoSolution(
           "no solution of the boundary value problem was found: from the first guess, " +
-          describe(*breakdown, model_) +
-          "; where an equation is singular at the start, begin a little later");
+          describe(*breakdown, model_));
     }
     if (is_certain) {
       throw NoSolution(

@@ -21,6 +21,9 @@ constexpr double agreement = 3;
 constexpr double best_accuracy = 1e-12;  // Beyond it, rounding decides whether two solves agree.
 constexpr double same_breakdown = 1e-3;  // Two failed solves end within this share of the time.
 
+constexpr double blow_up_margin =
+    1e-10;  // The time of a blow-up is known to this share of the run.
+
 constexpr double min_step_gain = 1.1;  // Tightening gains 1.3 times the steps even at order 16.
 
 // This rtol tells whether a state grows back. At a much looser one, a step could lose the state.
@@ -51,6 +54,13 @@ bool is_held_by_instants(const Trajectory& tighter, const Trajectory& looser) {
   const auto steps = static_cast<double>(tighter.counts.steps);
   return !tighter.breakdown && has_many_instants(tighter) &&
          steps < min_step_gain * static_cast<double>(looser.counts.steps);
+}
+
+// Returns true if the tolerance has changed, so that the solve must be repeated.
+bool heed_samples(Tolerance& tolerance, const Trajectory& solve) {
+  const bool follows = solve.may_hide_growth && !std::exchange(tolerance.follows_growth, true);
+  const bool compensates = solve.may_drift && !std::exchange(tolerance.compensates_sums, true);
+  return follows || compensates;
 }
 
 bool has_room(const Tolerance& tolerance) {
@@ -88,15 +98,22 @@ SelfCheck::SelfCheck(const Equations& model, std::span<const std::string> names,
       accuracy_(accuracy),
       allowed_(std::max(agreement * accuracy, credited_gain * best_accuracy)) {}
 
+Disagreement SelfCheck::differ(const Trajectory& other, const Trajectory& better) const {
+  Disagreement worst = compare(other, better, names_.size());
+  compare_firings(other, better, run_, worst);
+  return worst;
+}
+
 bool SelfCheck::agree(const Trajectory& other, const Trajectory& better) {
-  last_ = compare(other, better, names_.size());
-  return end_alike(other, better, start_) && last_.size <= allowed_;
+  last_ = differ(other, better);
+  return !better.lost_growth && end_alike(other, better, start_) && last_.size <= allowed_;
 }
 
 SelfCheck::Solves SelfCheck::solves(Job& job, CheckedSolve& result) {
   Tolerance& tolerance = job.tolerance;
   Trajectory& best = result.trajectory;
   start_ = job.experiment->start;
+  run_ = {std::min(job.from, start_), std::max(job.to, start_)};
   max_steps_ = job.max_steps.value_or(step_limit);
   is_second_done_ = false;
   const double head_start = std::max(1.0, accuracy_ / (tolerance.rtol * tolerance.stiff_slack));
@@ -105,7 +122,14 @@ SelfCheck::Solves SelfCheck::solves(Job& job, CheckedSolve& result) {
   result.verified = false;
   result.error_estimate.reset();
   result.warnings.clear();
+  // Multiple shooting has bounded the growth between its nodes.
+  job.samples_growth = !model_.boundary;
   co_yield &best;
+  if (heed_samples(tolerance, best)) {
+    result.tolerance = tolerance;
+    co_yield &best;
+  }
+  job.samples_growth = false;
   if (ran_out_of_steps(best)) co_return;
   const Trajectory first{.counts = best.counts,
                          .first_method = best.first_method,
@@ -125,6 +149,14 @@ SelfCheck::Solves SelfCheck::solves(Job& job, CheckedSolve& result) {
       result.tolerance = tolerance;
       result.error_estimate = last_.size / credited_gain;
     }
+  }
+  if (const auto lost = best.lost_growth) {
+    result.verified = false;
+    result.error_estimate.reset();
+    result.warnings = {fmt::format(
+        "{} is not reliable from {} = {:.6g} on: it has come within rounding of an equilibrium "
+        "that is unstable there; write the model in its distance from that equilibrium",
+        quote(model_.states[lost->state].name), model_.time.name, lost->time)};
   }
   best.counts = first.counts;
   best.first_method = first.first_method;
@@ -153,7 +185,7 @@ SelfCheck::Solves SelfCheck::follow_sunken(Job& job, CheckedSolve& result) {
   job.tolerance = close;
   co_yield &probe_;
   const bool explains_gap = !is_second_done_ || !end_alike(best, other_, start_) ||
-                            credited_gain * compare(probe_, other_, names_.size()).size < gap;
+                            credited_gain * differ(probe_, other_).size < gap;
   if (!probe_.breakdown && explains_gap && !agree(best, probe_)) {
     std::swap(best, probe_);
     is_second_done_ = false;
@@ -177,7 +209,10 @@ SelfCheck::Solves SelfCheck::tighten(Job& job, CheckedSolve& result) {
     const std::int64_t attempts = best.counts.steps + best.counts.rejected;
     job.max_steps = std::min({std::max(max_steps_, usual_step_gain * attempts), step_limit,
                               tighter_step_factor * attempts + tighter_extra_steps});
+    // A solve that agrees with a sampled one needs no samples of its own.
+    job.samples_growth = !is_second && !model_.boundary;
     if (!(is_second && is_second_done_)) co_yield &other_;
+    if (heed_samples(tolerance, other_)) co_yield &other_;
     if (!is_second && is_held_by_instants(other_, best)) {
       tolerance.splits_gaps = !tolerance.splits_gaps;
       co_yield &other_;
@@ -190,20 +225,56 @@ SelfCheck::Solves SelfCheck::tighten(Job& job, CheckedSolve& result) {
     }
     std::swap(best, other_);
     result.tolerance = tolerance;
-    result.verified = agree(other_, best);
+    // Two solves can end alike after growth that set in at quite different times, or after
+    // both have missed a pulse.
+    const bool is_doubtful = other_.lost_growth || best.has_blurred_pulse;
+    result.verified = agree(other_, best) && !(is_doubtful && has_room(tolerance));
+  }
+  if (best.lost_growth) co_return;
+  if (!result.verified) {
+    for (Solves part = trim_blow_up(job, result); const auto next = part.next();) co_yield *next;
   }
   result.error_estimate = result.verified ? last_.size / credited_gain : last_.size;
   if (!result.verified) result.warnings.push_back(doubt(other_, best));
 }
 
+// Errors can move a blow-up to just past a row, whose values then mean nothing.
+SelfCheck::Solves SelfCheck::trim_blow_up(Job& job, CheckedSolve& result) {
+  Trajectory& best = result.trajectory;
+  const double blur = blow_up_margin * run_.width();
+  if (best.stopped || best.times.empty() || other_.times.empty()) co_return;
+  if (!best.breakdown) {
+    const auto doubted = first_disagreement(other_, best, names_.size(), allowed_);
+    if (doubted != run_.low && doubted != run_.high && !other_.breakdown) co_return;
+    const double from = std::exchange(job.from, job.from < start_ ? job.from - blur : job.from);
+    const double to = std::exchange(job.to, job.to + blur);
+    co_yield &probe_;
+    job.from = from;
+    job.to = to;
+    if (!probe_.breakdown || ran_out_of_steps(probe_)) co_return;
+    best.breakdown = probe_.breakdown;
+  }
+  if (!other_.breakdown) other_.breakdown = best.breakdown;
+  best.drop_rows_near(best.breakdown->time, 2 * blur);
+  other_.drop_rows_near(best.breakdown->time, 2 * blur);
+  result.verified = agree(other_, best);
+}
+
 std::string SelfCheck::doubt(const Trajectory& other, const Trajectory& better) const {
   if (last_.size <= allowed_)
     return "solves at different tolerances end at different times, so the end is not to be trusted";
+  if (const auto firing = last_.firing) {
+    return fmt::format(
+        "the time of the event on line {} is not reliable: near {} = {:.6g}, solves at the "
+        "tightest "
+        "tolerances differ in it by {:.2g} of the run's length",
+        model_.events[firing->event].span.line(), model_.time.name, firing->time, last_.size);
+  }
   return fmt::format(
       "{} is not reliable from {} = {:.6g} on: solves at the tightest tolerances differ by up to "
       "{:.2g} of its size; the problem may be chaotic or ill-conditioned",
       quote(names_[last_.column]), model_.time.name,
-      first_disagreement(other, better, last_.column, allowed_), last_.size);
+      first_disagreement(other, better, names_.size(), allowed_), last_.size);
 }
 
 void solve_checked(Solver& solver, Job job, std::span<const std::string> names, double accuracy,

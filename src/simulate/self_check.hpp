@@ -37,6 +37,8 @@ class SelfCheck {
  private:
   Solves follow_sunken(Job& job, CheckedSolve& result);
   Solves tighten(Job& job, CheckedSolve& result);
+  Solves trim_blow_up(Job& job, CheckedSolve& result);
+  Disagreement differ(const Trajectory& other, const Trajectory& better) const;
   bool agree(const Trajectory& other, const Trajectory& better);
   std::string doubt(const Trajectory& other, const Trajectory& better) const;
 
@@ -44,6 +46,7 @@ class SelfCheck {
   std::span<const std::string> names_;
   double accuracy_, allowed_;
   double start_ = 0;
+  Interval run_{};
   std::int64_t max_steps_ = 0;  // The limit of the first solve.
   Trajectory other_, probe_;
   bool is_second_done_ = false;  // Following sunken states has left it in `other_`.

@@ -104,6 +104,8 @@ bool Shooting::run_segment(const Nodes& nodes, std::size_t segment) {
 
 std::optional<Shooting::Shot> Shooting::shoot(Nodes nodes) {
   Shot shot{std::move(nodes)};
+  // At a singular point, no start but the given one has a finite solution.
+  for (std::size_t i = 0; i < n_; ++i) shot.nodes[i] = ends_[i].first.value_or(shot.nodes[i]);
   if (!std::isfinite(squares(shot.nodes))) return std::nullopt;
   for (std::size_t k = 0; k < shot.nodes.size() / n_; ++k) {
     if (!run_segment(shot.nodes, k)) return std::nullopt;

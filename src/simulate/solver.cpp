@@ -124,10 +124,19 @@ std::vector<std::string> event_warnings(const Equations& model, const Trajectory
         "the condition on line {} is already true at the start, so it does not fire there",
         line(event)));
   }
-  if (trajectory.fired_backwards) {
+  if (trajectory.dead_landing) {
     warnings.push_back(fmt::format(
-        "the event on line {} fired while solving backwards; it was applied, not undone",
-        line(*trajectory.fired_backwards)));
+        "the event on line {} stops the motion once, but nothing holds it there, so it goes on "
+        "through the threshold; to make it rest, let the event also set the position to the "
+        "threshold",
+        line(*trajectory.dead_landing)));
+  }
+  if (trajectory.ambiguous_guess) {
+    warnings.push_back(
+        fmt::format("the guess for {} lies between two solutions, and the larger was taken; guess "
+                    "nearer to the "
+                    "one that is meant",
+                    quote(model.states[*trajectory.ambiguous_guess].name)));
   }
   return warnings;
 }

@@ -10,8 +10,6 @@ using Cause = Breakdown::Cause;
 
 constexpr std::size_t max_rounds = 100;      // At one instant, beyond one for each switch.
 constexpr std::size_t max_queued = 100'000;  // Events that act at one instant.
-constexpr double crowded_share = 1e-10;      // Of the time since the start.
-constexpr int max_crowded = 100;
 
 }  // namespace
 
@@ -19,6 +17,7 @@ Events::Events(Workspace& workspace, Recorder& recorder)
     : workspace_(workspace),
       recorder_(recorder),
       crossings_(workspace),
+      contacts_(workspace, crossings_),
       locator_(workspace, crossings_),
       time_events_(workspace),
       consistency_(workspace),
@@ -29,6 +28,7 @@ Events::Events(Workspace& workspace, Recorder& recorder)
   for (const Event& event : system.events) {
     const auto* when = std::get_if<Event::When>(&event.trigger);
     conditions.push_back(when != nullptr ? when->condition : Graph::zero);
+    condition_slots_.push_back(symbols_in(system.graph, conditions.back(), Argument::parameter));
     std::vector<Assignment> actions = event.assignments;
     if (event.queued)
       std::erase_if(actions,
@@ -50,8 +50,9 @@ Events::Events(Workspace& workspace, Recorder& recorder)
   values_.resize(std::max(conditions.size(), shifts.size()));
 }
 
-void Events::fail(Cause cause, double t, std::optional<std::size_t> by_switch) {
-  Breakdown breakdown{.cause = cause, .time = t, .event = last_fired_};
+void Events::fail(Cause cause, double t, std::optional<std::size_t> by_switch,
+                  std::optional<Contact> contact) {
+  Breakdown breakdown{.cause = cause, .time = t, .event = last_fired_, .contact = contact};
   if (by_switch) {
     const System& system = workspace_.system;
     const auto states =
@@ -71,6 +72,7 @@ void Events::make_consistent(double t) {
                                 workspace_.system.state(*state).name};
       return;
     }
+    if (const auto state = consistency_.ambiguous_guess()) trajectory_->ambiguous_guess = state;
     crossings_.follow(t);
   }
 }
@@ -82,7 +84,9 @@ void Events::note_risen_conditions(double t) {
     const bool is_true = values_[e] != 0;
     if (is_true == was_true_[e]) continue;
     was_true_[e] = is_true;
-    if (!queue_ || !workspace_.system.events[e].queued) {
+    if (direction_ < 0 && workspace_.system.events[e].is_undone_backwards()) {
+      due_[e] = !undone_[e];
+    } else if (!queue_ || !workspace_.system.events[e].queued) {
       if (is_true) due_[e] = true;
     } else if (is_true) {
       queue_->trigger(e, t);
@@ -103,6 +107,7 @@ void Events::begin(const Forcing& forcing, Trajectory& trajectory, double t, dou
     trajectory.breakdown = {.cause = Cause::bad_schedule, .time = t, .event = event};
     return;
   }
+  contacts_.begin();
   crossings_.begin(t, direction);
   make_consistent(t);
   if (trajectory.breakdown) return;
@@ -111,9 +116,10 @@ void Events::begin(const Forcing& forcing, Trajectory& trajectory, double t, dou
     was_true_[e] = queued && !queued->fires_at_start;
   }
   if (queue_) queue_->begin(direction);
+  undone_.assign(due_.size(), false);
   note_risen_conditions(t);
   for (std::size_t e = 0; e < due_.size(); ++e) {
-    if (due_[e]) trajectory.true_at_start.push_back(e);
+    if (due_[e] && was_true_[e]) trajectory.true_at_start.push_back(e);
     due_[e] = false;
   }
   shifted_ = false;
@@ -150,18 +156,12 @@ void Events::fire(std::size_t event, double t) {
   const Event& fired = workspace_.system.events[event];
   ++workspace_.counts.events;
   last_fired_ = event;
+  if (std::holds_alternative<Event::When>(fired.trigger)) {
+    recorder_.note_firing(event, t);
+    fired_.push_back(event);
+  }
   actions_[event](workspace_.parameters.data(), workspace_.now, nullptr, t);
   trajectory_->stopped |= fired.stops;
-  if (direction_ < 0 && !fired.assignments.empty()) trajectory_->fired_backwards = event;
-}
-
-void Events::watch_for_accumulation(double t) {
-  const double gap = std::abs(t - std::exchange(last_instant_, t));
-  const bool crowded = gap <= crowded_share * std::abs(t - start_) + 16 * epsilon * std::abs(t);
-  crowded_ = crowded ? crowded_ + 1 : 0;
-  if (crowded_ <= max_crowded) return;
-  fail(Cause::accumulating_events, t,
-       located_.empty() ? std::nullopt : std::optional(located_[0].index));
 }
 
 bool Events::opposes_crossing(const Polynomial& solution, double theta, double t) {
@@ -179,6 +179,8 @@ bool Events::opposes_crossing(const Polynomial& solution, double theta, double t
 void Events::process(double t, double blur) {
   recorder_.open_instant(t);
   crossings_.add_timed_crossings(t, located_);
+  contacts_.open_instant(t);
+  if (direction_ < 0) undone_.assign(due_.size(), false);
   last_fired_.reset();
   shifted_ = false;
   for (const Crossing& crossing : located_) shift_sensitivities(t, crossing.index);
@@ -223,18 +225,26 @@ bool Events::take_queued(double t) {
   return true;
 }
 
+bool Events::is_set_off_by(std::size_t event, std::size_t crossing) const {
+  return std::ranges::binary_search(condition_slots_[event],
+                                    workspace_.system.zero_crossings[crossing].held);
+}
+
 void Events::act_and_settle(double t, double blur) {
   const System& system = workspace_.system;
   double* shift = workspace_.parameters.data() + system.shift_slot;
   take_schedules(t);
   time_events_.advance_inputs(t);
   std::size_t queued = 0;
+  fired_.clear();
 
   // Each round acts on what is due; its effects may make more due, or turn a switch back.
   for (std::size_t round = 0; !trajectory_->breakdown; ++round) {
     for (std::size_t e = 0; e < due_.size(); ++e) {
-      if (due_[e]) fire(e, t);
-      due_[e] = false;
+      const std::size_t event = direction_ > 0 ? e : due_.size() - 1 - e;
+      const bool is_undone = direction_ < 0 && system.events[event].is_undone_backwards();
+      if (due_[event]) is_undone ? undo(event, t, blur) : fire(event, t);
+      due_[event] = false;
     }
     make_consistent(t);
     note_risen_conditions(t);
@@ -257,13 +267,7 @@ void Events::act_and_settle(double t, double blur) {
       round = 0;
       continue;
     }
-    if (trajectory_->stopped || !crossings_.any_on_surface()) break;
-    consistency_.find_rates(t);
-    const auto misaimed = crossings_.find_misaimed(t);
-    if (!misaimed) break;
-    if (exhausted) fail(Cause::sliding, t, misaimed);
-    if (t == start_) shift_sensitivities(t, misaimed);
-    crossings_.aim(t, *misaimed);
+    if (trajectory_->stopped || !settle_switches(t, blur, exhausted)) break;
     note_risen_conditions(t);
   }
   std::fill(due_.begin(), due_.end(), false);

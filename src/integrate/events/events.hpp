@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "integrate/consistency.hpp"
+#include "integrate/events/contacts.hpp"
 #include "integrate/events/event_queue.hpp"
 #include "integrate/events/locator.hpp"
 #include "integrate/events/time_events.hpp"
@@ -35,6 +36,9 @@ class Events {
   /// Whether the equations lead against the crossing that was just located at `theta` and `t`.
   bool opposes_crossing(const Polynomial& solution, double theta, double t);
 
+  /// Solves the algebraic equations from the present values. Returns false if that fails.
+  bool solve_algebraic(double t) { return !consistency_.solve(t); }
+
   /// Rows within `blur` of `t` count as being at it.
   void process(double t, double blur);
 
@@ -42,6 +46,11 @@ class Events {
 
  private:
   void act_and_settle(double t, double blur);
+  bool settle_switches(double t, double blur, bool is_exhausted);
+  bool comes_to_rest(std::size_t crossing, std::size_t event, double t, double blur);
+  bool is_set_off_by(std::size_t event, std::size_t crossing) const;
+  double rest_share();
+  void undo(std::size_t event, double t, double blur);
   void note_risen_conditions(double t);
   void take_schedules(double t);
   bool take_queued(double t);
@@ -50,11 +59,13 @@ class Events {
   void shift_sensitivities(double t, std::optional<std::size_t> by_switch);
   void add_shift(double t, double sign);
   void watch_for_accumulation(double t);
-  void fail(Breakdown::Cause cause, double t, std::optional<std::size_t> by_switch);
+  void fail(Breakdown::Cause cause, double t, std::optional<std::size_t> by_switch,
+            std::optional<Contact> contact = {});
 
   Workspace& workspace_;
   Recorder& recorder_;
   ZeroCrossings crossings_;
+  Contacts contacts_;
   Locator locator_;
   TimeEvents time_events_;
   Consistency consistency_;
@@ -64,6 +75,9 @@ class Events {
   std::vector<double> values_;  // What a kernel has just computed.
   std::vector<double> point_;
   std::vector<bool> was_true_, due_;
+  std::vector<bool> undone_;                               // At this instant.
+  std::vector<std::size_t> fired_;                         // By their conditions, at this instant.
+  std::vector<std::vector<std::size_t>> condition_slots_;  // The parameter slots that each reads.
   std::vector<Crossing> located_;
   Trajectory* trajectory_ = nullptr;
   std::optional<std::size_t> last_fired_;

@@ -8,7 +8,7 @@ namespace {
 
 // An event function that hugs its boundary defeats all bounds; past these the ends of each part
 // decide.
-constexpr int deepest_split = 30;
+constexpr int deepest_split = 46;
 constexpr int max_parts = 400;
 
 // Shares of a step.

@@ -16,6 +16,7 @@ ZeroCrossings::ZeroCrossings(Workspace& workspace)
       values_(2 * size()),
       seen_(size()),
       surface_(size()),
+      pins_(size()),
       turns_(size()) {
   std::vector<Id> roots(2 * size());
   for (std::size_t i = 0; i < size(); ++i) {
@@ -31,6 +32,7 @@ void ZeroCrossings::begin(double t, double direction) {
   planned_.clear();
   if (size() == 0) return;
   for (std::size_t i = 0; i < size(); ++i) held(i) = turns_[i] = 0;
+  std::ranges::fill(pins_, std::nullopt);
   workspace_.refresh();
   measure(t, workspace_.now);
   for (std::size_t i = 0; i < size(); ++i) classify(t, i);
@@ -38,6 +40,7 @@ void ZeroCrossings::begin(double t, double direction) {
 }
 
 Interval ZeroCrossings::region(std::size_t i) const {
+  if (pins_[i]) return {-infinity, infinity};
   const double value = held(i);
   if (list_[i].is_floor) return {value, value + 1};
   return {value < 0 ? -infinity : 0 * value, value > 0 ? infinity : 0 * value};
@@ -59,10 +62,31 @@ bool ZeroCrossings::classify(double t, std::size_t i) {
   const double slack = list_[i].is_timed ? 4 * epsilon * std::abs(t * values_[size() + i]) : 0;
   const bool on_surface = std::abs(event_function - boundary) <= slack;
   surface_[i] = on_surface ? std::optional(boundary) : std::nullopt;
+  pins_[i].reset();
   set_offset(i, 0);
   const double off_surface = list_[i].is_floor ? std::floor(event_function) : sign(event_function);
   const double value = on_surface ? boundary : off_surface;
   return !identical(std::exchange(held(i), value), value);
+}
+
+// Whether an event has changed the function by rounding alone, as one does that scales both parts
+// of a ratio. The switch must not cross again for that.
+bool ZeroCrossings::stays_on_surface(double t, std::size_t i) {
+  const auto boundary = pins_[i] ? pins_[i] : surface_[i];
+  if (!boundary || list_[i].is_timed) return false;
+  if (sizes_.empty()) {
+    std::vector<Id> functions(size());
+    std::ranges::transform(list_, functions.begin(), &ZeroCrossing::event_function);
+    term_sizes_ = workspace_.compiled.kernel(term_sizes(workspace_.compiled.graph(), functions));
+    sizes_.resize(size());
+  }
+  term_sizes_(workspace_.parameters.data(), workspace_.now, sizes_.data(), t);
+  const double distance = values_[i] - *boundary;
+  if (!(std::abs(distance) <= std::abs(seen_[i] - *boundary) + 8 * epsilon * sizes_[i]))
+    return false;
+  seen_[i] = values_[i];
+  set_offset(i, distance);
+  return true;
 }
 
 void ZeroCrossings::follow(double t) {
@@ -74,7 +98,7 @@ void ZeroCrossings::follow(double t) {
     measure(t, workspace_.now);
     changed = false;
     for (std::size_t i = 0; i < size(); ++i) {
-      if (!identical(values_[i], seen_[i])) changed |= classify(t, i);
+      if (!identical(values_[i], seen_[i]) && !stays_on_surface(t, i)) changed |= classify(t, i);
     }
   }
 }
@@ -119,6 +143,28 @@ std::optional<std::size_t> ZeroCrossings::find_misaimed(double t) {
 
 void ZeroCrossings::aim(double t, std::size_t i) {
   held(i) = value_beyond(i, surface_[i].value_or(0), ++turns_[i] == 2 ? 0 : heading(i));
+  follow(t);
+}
+
+double ZeroCrossings::side(std::size_t i) const {
+  if (!list_[i].is_floor) return held(i);
+  return held(i) < (pins_[i] ? pins_[i] : surface_[i]) ? -1 : 1;
+}
+
+void ZeroCrossings::pin(double t, std::size_t i, double side) {
+  pins_[i] = std::exchange(surface_[i], std::nullopt);
+  held(i) = value_beyond(i, pins_[i].value_or(0), side);
+  follow(t);
+}
+
+void ZeroCrossings::unpin(double t, std::size_t i, std::optional<double> side) {
+  if (const auto boundary = std::exchange(pins_[i], std::nullopt)) {
+    // The solution has followed the surface only within its tolerance.
+    set_offset(i, seen_[i] - *boundary);
+    if (side) held(i) = value_beyond(i, *boundary, *side);
+    surface_[i] = side ? std::nullopt : boundary;
+    turns_[i] = 0;
+  }
   follow(t);
 }
 

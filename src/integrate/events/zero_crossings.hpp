@@ -26,6 +26,8 @@ class ZeroCrossings {
   explicit ZeroCrossings(Workspace& workspace);
 
   std::size_t size() const { return list_.size(); }
+  double direction() const { return direction_; }
+  double held_value(std::size_t i) const { return held(i); }
 
   /// Gives every switch its value at the start.
   void begin(double t, double direction);
@@ -64,8 +66,20 @@ class ZeroCrossings {
   void aim(double t, std::size_t i);
 
   bool any_on_surface() const;
+  bool is_on_surface(std::size_t i) const { return surface_[i].has_value(); }
+  /// Whether it has been turned both ways at this instant.
+  bool is_turned_twice(std::size_t i) const { return turns_[i] >= 2; }
 
-  void keep(Archive& archive) { archive(next_time_, seen_, surface_, turns_, planned_); }
+  /// Keeps a switch that is on the surface from crossing, with the held value of that `side`. An
+  /// event that moves its event function ends that.
+  void pin(double t, std::size_t i, double side);
+  bool is_pinned(std::size_t i) const { return pins_[i].has_value(); }
+  /// -1 or 1 for a switch that is pinned or on the surface, and 0 if it has the boundary's value.
+  double side(std::size_t i) const;
+  /// Without a `side`, the switch is left on the surface.
+  void unpin(double t, std::size_t i, std::optional<double> side);
+
+  void keep(Archive& archive) { archive(next_time_, seen_, surface_, pins_, turns_, planned_); }
 
  private:
   double& held(std::size_t i) { return workspace_.parameters[list_[i].held]; }
@@ -73,15 +87,18 @@ class ZeroCrossings {
   double held(std::size_t i) const { return workspace_.parameters[list_[i].held]; }
 
   double value_beyond(std::size_t i, double boundary, double heading) const;
+  bool stays_on_surface(double t, std::size_t i);
   bool classify(double t, std::size_t i);
 
   Workspace& workspace_;
   const std::vector<ZeroCrossing>& list_;
-  Kernel measure_;
+  Kernel measure_, term_sizes_;
+  std::vector<double> sizes_;
   double direction_ = 1, next_time_ = 0;
   std::vector<double> values_;  // The event functions, then their rates.
   std::vector<double> seen_;    // Each event function when its held value was last decided.
   std::vector<std::optional<double>> surface_;  // The boundary that it is on.
+  std::vector<std::optional<double>> pins_;     // The boundary that it is pinned to.
   std::vector<int> turns_;                      // At this instant.
   std::vector<std::pair<double, Crossing>> planned_;
 };

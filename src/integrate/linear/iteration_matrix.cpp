@@ -10,7 +10,7 @@ namespace {
 
 // A pivot order is reused, which spares the search and all allocation, while the matrix is similar.
 constexpr int pivot_reuses = 50;
-constexpr double pivot_shift_range = 1e3;
+constexpr double pivot_shift_range = 1e3, lost_quality = 0.01;
 
 }  // namespace
 
@@ -77,17 +77,26 @@ bool IterationMatrix<Scalar>::factor(Scalar shift) {
   int* starts = jacobian_.column_start.data();
   int* rows = jacobian_.row.data();
   auto* entries = reinterpret_cast<double*>(entries_.data());
+  // The reciprocal of the entries' growth in the elimination.
+  const auto pivot_quality = [&] {
+    auto& klu = *factors_;
+    (real ? klu_rgrowth : klu_z_rgrowth)(starts, rows, entries, klu.symbolic, klu.numeric,
+                                         &klu.common);
+    return klu.common.rgrowth;
+  };
   const double size = std::abs(std::real(shift));
   const bool similar =
       size < pivot_shift_range * pivoted_at_ && pivoted_at_ < pivot_shift_range * size;
   if (numeric != nullptr && similar && reuses_left_-- > 0 &&
       (real ? klu_refactor : klu_z_refactor)(starts, rows, entries, symbolic, numeric, &common) !=
-          0) {
+          0 &&
+      pivot_quality() > lost_quality * first_quality_) {
     return true;
   }
   klu_free_numeric(&numeric, &common);
   numeric = (real ? klu_factor : klu_z_factor)(starts, rows, entries, symbolic, &common);
   if (common.status == KLU_OUT_OF_MEMORY) throw std::bad_alloc();
+  first_quality_ = numeric != nullptr ? pivot_quality() : 0;
   pivoted_at_ = size;
   reuses_left_ = pivot_reuses;
   return numeric != nullptr;

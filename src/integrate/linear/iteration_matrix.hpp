@@ -49,7 +49,7 @@ class IterationMatrix {
   Jacobian& jacobian_;
   std::vector<Scalar> entries_;
   std::unique_ptr<Factors> factors_;
-  double pivoted_at_ = 0;  // The size of the shift when the pivots were chosen.
+  double pivoted_at_ = 0, first_quality_ = 0;  // The size of the shift when the pivots were chosen.
   int reuses_left_ = 0;
 };
 

@@ -130,7 +130,7 @@ const Method& choose_method(const Method& switching, Stiffness stiffness, Demand
   if (rtol < gbs_below && rtol >= gbs_from && demand.allows_long_steps &&
       suits_extrapolation(workspace))
     return find_method("gbs");
-  if (rtol < taylor_below && !workspace.in_lanes && suits_taylor(workspace))
+  if (rtol < taylor_below && demand.allows_series && !workspace.in_lanes && suits_taylor(workspace))
     return find_method("taylor");
   if (!workspace.system.model->inputs.empty())
     return find_method(rtol < vern7_below_if_sampled ? "vern7" : "tsit5");

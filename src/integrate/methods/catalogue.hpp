@@ -28,6 +28,7 @@ enum class Stiffness : std::uint8_t { never_met, present, past };
 struct Demand {
   double rtol = 0;
   bool allows_long_steps = true;  // Not if each step is a row, or must land on each of many rows.
+  bool allows_series = true;
 
   bool operator==(const Demand&) const = default;
 };

@@ -41,6 +41,21 @@ class ExtrapolationStepper final : public Stepper {
     return result;
   }
 
+  Polynomial outline(double /*t*/, double h) override {
+    const double* start = workspace_.now;
+    const double* end = workspace_.next;
+    cubic_.resize(3 * n_);
+    for (std::size_t i = 0; i < n_; ++i) {
+      const double change = end[i] - start[i];
+      const double first = h * start[n_ + i];
+      const double last = h * end[n_ + i];
+      cubic_[i] = first;
+      cubic_[n_ + i] = 3 * change - 2 * first - last;
+      cubic_[2 * n_ + i] = first + last - 2 * change;
+    }
+    return {start, cubic_.data(), n_, 3};
+  }
+
   bool has_late_rows() const override { return true; }
   LateRows* late_rows() override {
     if (!late_rows_) late_rows_.emplace(workspace_, rules_);
@@ -51,6 +66,7 @@ class ExtrapolationStepper final : public Stepper {
 
   int order() const override { return MidpointRules::estimate_order; }
   bool interpolates_poorly() const override { return true; }
+  bool is_explicit() const override { return true; }
   double stability_limit() const override {
     return std::min(largest_limit,
                     limit_per_root_of_rtol * rough_pow(workspace_.rtol(), 1.0 / (order() + 1)));
@@ -63,6 +79,7 @@ class ExtrapolationStepper final : public Stepper {
   MidpointRules rules_;
   std::optional<LateRows> late_rows_;
   Hermite hermite_;
+  std::vector<double> cubic_;
   StepController controller_;
   std::optional<Plan> plan_;
 };

@@ -212,6 +212,7 @@ Plan MidpointRules::sequential_plan() {
   // The slope at the end counts only if it is not finite.
   const Plan::Vector slope = step.rhs(1, Plan::end, Plan::end_rhs);
   step.measure(step.combine({{step.combine(error)}, {{epsilon * epsilon, slope}}, 1}));
+  PlanWriter(plan, Plan::outline).cubic(Plan::start_rhs, Plan::end_rhs);
   return plan;
 }
 

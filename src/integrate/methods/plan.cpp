@@ -14,18 +14,27 @@ Plan::Vector PlanWriter::combine(Plan::Sum sum, Vector target) {
 }
 
 void PlanWriter::polynomial(std::vector<Plan::Sum> coefficients) {
-  plan_.polynomial = plan_.vectors;
-  plan_.degree = coefficients.size();
+  plan_.polynomials[program_] = {plan_.vectors, coefficients.size()};
   for (Plan::Sum& sum : coefficients) combine(std::move(sum));
+}
+
+void PlanWriter::cubic(Vector start_slope, Vector end_slope) {
+  const Vector change = combine({{Plan::end}, {{-1, Plan::start}}});
+  const Vector square = combine({{}, {{3, change}}});
+  const Vector cube = combine({{}, {{-2, change}}});
+  polynomial({{{}, {{1, start_slope}}, 1},
+              {{square}, {{-2, start_slope}, {-1, end_slope}}, 1},
+              {{cube}, {{1, start_slope}, {1, end_slope}}, 1}});
 }
 
 void PlanWriter::measure_residual(double theta) {
   Plan::Sum value{{Plan::start}};
   Plan::Sum residual{.power = -1, .with_mass = true};
-  for (std::size_t r = 0; r < plan_.degree; ++r) {
+  const auto [first, degree] = plan_.polynomials[program_];
+  for (std::size_t r = 0; r < degree; ++r) {
     const auto power = static_cast<double>(r + 1);
-    value.terms.push_back({std::pow(theta, power), plan_.polynomial + r});
-    residual.terms.push_back({-power * std::pow(theta, power - 1), plan_.polynomial + r});
+    value.terms.push_back({std::pow(theta, power), first + r});
+    residual.terms.push_back({-power * std::pow(theta, power - 1), first + r});
   }
   residual.base = {rhs(theta, combine(value))};
   measure(solve(combine(residual)));

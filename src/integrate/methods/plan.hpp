@@ -6,7 +6,7 @@
 
 namespace odesmith {
 
-/// A one-step method, written once as two short programs over whole vectors. Run on arrays they
+/// A one-step method, written once as three short programs over whole vectors. Run on arrays they
 /// serve a model of any size; run on graph nodes each becomes one straight-line kernel.
 struct Plan {
   using Vector = std::size_t;
@@ -44,13 +44,19 @@ struct Plan {
 
   using Program = std::vector<Instruction>;
 
-  /// `dense` is run only for steps that hold an output time or may hold an event.
-  enum Part : std::uint8_t { step, dense };
-  std::array<Program, 2> programs{};
+  /// `dense` is run only for steps that hold an output time or may hold an event. `outline` gives
+  /// the `Stepper::outline`, and solves nothing.
+  enum Part : std::uint8_t { step, dense, outline };
+  std::array<Program, 3> programs{};
 
-  double shift = 0;       // 0 for an explicit method.
-  Vector polynomial = 0;  // The first of `degree` consecutive vectors that `dense` fills.
-  std::size_t degree = 0;
+  /// A polynomial in `degree` consecutive vectors.
+  struct Coefficients {
+    Vector first = 0;
+    std::size_t degree = 0;
+  };
+  std::array<Coefficients, 3> polynomials{};  // The one that each program fills.
+
+  double shift = 0;  // 0 for an explicit method.
   std::size_t vectors = first_scratch;
   int order = 0;  // Of the error estimate.
   double stability_limit = 0;
@@ -77,8 +83,10 @@ class PlanWriter {
     add({.kind = Kind::measure, .source = error, .sum = {{near_end}}});
   }
 
-  /// Fills the plan's polynomial, one sum for each power of theta.
+  /// Fills the program's polynomial, one sum for each power of theta.
   void polynomial(std::vector<Plan::Sum> coefficients);
+  /// Fills it with the cubic through the step's ends and these slopes.
+  void cubic(Vector start_slope, Vector end_slope);
 
   /// A stiff component can be right at both ends of a step and far off between them. This measures
   /// the polynomial's residual f - M y' at `theta`; passed through the step's matrix, it is that

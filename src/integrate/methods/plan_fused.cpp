@@ -21,7 +21,9 @@ constexpr std::size_t max_inverted_states = 4;
 // The vectors that some program reads before it has written them, or that the driver reads.
 std::set<Plan::Vector> vectors_to_store(const Plan& plan) {
   std::set<Plan::Vector> stored{Plan::end, Plan::end_rhs};
-  for (std::size_t k = 0; k < plan.degree; ++k) stored.insert(plan.polynomial + k);
+  for (const auto [first, degree] : plan.polynomials) {
+    for (std::size_t k = 0; k < degree; ++k) stored.insert(first + k);
+  }
   for (const Plan::Program& program : plan.programs) {
     std::set<Plan::Vector> written;
     for (const Plan::Instruction& instruction : program) {
@@ -189,6 +191,10 @@ bool is_worth_fusing(Workspace& workspace, const Plan& plan) {
 std::array<FusedProgram, 2> fuse(Workspace& workspace, const Plan& plan) {
   Fuser fuser(workspace, plan);
   return {fuser.fuse(Plan::step), fuser.fuse(Plan::dense)};
+}
+
+FusedProgram fuse_outline(Workspace& workspace, const Plan& plan) {
+  return Fuser(workspace, plan).fuse(Plan::outline);
 }
 
 }  // namespace odesmith

@@ -19,7 +19,8 @@ std::size_t count_operations(Workspace& workspace, const Plan& plan, Plan::Part 
 /// Whether the fused programs are short enough to pay.
 bool is_worth_fusing(Workspace& workspace, const Plan& plan);
 
-/// An implicit plan needs the workspace's `elimination`.
+/// Gives `step` and `dense`. An implicit plan needs the workspace's `elimination`.
 std::array<FusedProgram, 2> fuse(Workspace& workspace, const Plan& plan);
+FusedProgram fuse_outline(Workspace& workspace, const Plan& plan);
 
 }  // namespace odesmith

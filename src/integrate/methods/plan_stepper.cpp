@@ -44,10 +44,12 @@ class PlanStepper final : public Stepper {
     return {std::abs(h), error, controller_.next_size(std::abs(h), error)};
   }
 
-  Polynomial interpolate(double t, double h) override {
-    const double error = run(Plan::dense, t, h);
-    const double* coefficients = &scratch_[(plan_.polynomial - Plan::first_scratch) * workspace_.n];
-    return {workspace_.now, coefficients, workspace_.n, plan_.degree, error};
+  Polynomial interpolate(double t, double h) override { return polynomial(Plan::dense, t, h); }
+
+  Polynomial outline(double t, double h) override {
+    if (is_fused_ && !fused_[Plan::outline])
+      fused_[Plan::outline] = workspace_.compiled.kernel(fuse_outline(workspace_, plan_).stores);
+    return polynomial(Plan::outline, t, h);
   }
 
   void keep(Archive& archive) override {
@@ -56,10 +58,18 @@ class PlanStepper final : public Stepper {
   }
 
   int order() const override { return plan_.order; }
+  bool is_explicit() const override { return plan_.shift == 0; }
   double stability_limit() const override { return plan_.stability_limit; }
   const Plan* plan() const override { return &plan_; }
 
  private:
+  Polynomial polynomial(Plan::Part part, double t, double h) {
+    const double error = run(part, t, h);
+    const auto [first, degree] = plan_.polynomials[part];
+    const std::size_t n = workspace_.n;
+    return {workspace_.now, &scratch_[(first - Plan::first_scratch) * n], n, degree, error};
+  }
+
   double run(Plan::Part part, double t, double h) {
     if (on_arrays_) {
       if (!arrays_) arrays_.emplace(workspace_, plan_, scratch_.data());
@@ -75,8 +85,8 @@ class PlanStepper final : public Stepper {
   StepController controller_;
   std::vector<double> scratch_;  // The plan's vectors, then the fused LU's pivot excess.
   bool is_fused_, on_arrays_ = true;
-  std::array<Kernel, 2> fused_;
-  std::array<std::int64_t, 2> evaluations_{};  // In each program.
+  std::array<Kernel, 3> fused_;
+  std::array<std::int64_t, 3> evaluations_{};  // In each program.
   std::optional<PlanOnArrays> arrays_;
 };
 

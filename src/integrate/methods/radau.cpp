@@ -168,12 +168,10 @@ class RadauStepper final : public Stepper {
   // residual, passed through the real matrix, is that error.
   Polynomial interpolate(double t, double h) override {
     const std::size_t n = n_;
-    const LaneArray z = z_, w = w_;
+    const LaneArray w = w_;
     for (std::size_t i = 0; i < n; ++i) {
       Block terms[halves]{};
-      about_start_.times([&](std::size_t j) { return z.lane(j, i); },
-                         [&](std::size_t half, Block part) { terms[half] = part; });
-      for (std::size_t k = 0; k < s; ++k) polynomial_[k * n + i] = terms[k / block][k % block];
+      expand(i, terms);
       Block value{}, rise{};
       for (std::size_t half = 0; half < halves; ++half) {
         value += terms[half] * probe_powers_[half];
@@ -188,6 +186,12 @@ class RadauStepper final : public Stepper {
     Polynomial result{workspace_.now, polynomial_.data(), n, s};
     result.error = measure_residual();
     return result;
+  }
+
+  Polynomial outline(double /*t*/, double /*h*/) override {
+    Block terms[halves]{};
+    for (std::size_t i = 0; i < n_; ++i) expand(i, terms);
+    return {workspace_.now, polynomial_.data(), n_, s};
   }
 
   void accept() override {
@@ -232,6 +236,13 @@ class RadauStepper final : public Stepper {
     assign_all(stores, {Argument::result}, rhs);
     stage_rhs_ = workspace_.compiled.kernel(stores, Graph::zero,
                                             Lanes(block, {Argument::work, Argument::result}));
+  }
+
+  // Writes the coefficients of state `i` to `terms` and to the polynomial.
+  [[gnu::always_inline]] void expand(std::size_t i, Block* terms) {
+    about_start_.times([&](std::size_t j) { return z_.lane(j, i); },
+                       [&](std::size_t half, Block part) { terms[half] = part; });
+    for (std::size_t k = 0; k < s; ++k) polynomial_[k * n_ + i] = terms[k / block][k % block];
   }
 
   // Continues the last step's polynomial; `ratio` is this step over that one.

@@ -90,6 +90,7 @@ void write_dense(Plan& plan, const RosenbrockTableau& tableau, const std::vector
     coefficients.push_back({{}, weighted(lower, k)});
     lower = upper;
   }
+  PlanWriter(plan, Plan::outline).polynomial(coefficients);
   dense.polynomial(std::move(coefficients));
 
   for (const double theta : residual_points) dense.measure_residual(theta);

@@ -29,6 +29,9 @@ Plan runge_kutta_plan(const ExplicitTableau& tableau) {
     dense.polynomial({{{}, weighted(tableau.b, k), 1}});
     return plan;
   }
+  const auto at_end = std::ranges::find(tableau.c, 1.0) - tableau.c.begin();
+  PlanWriter(plan, Plan::outline)
+      .cubic(k[0], reuses_slope ? Plan::end_rhs : k.at(static_cast<std::size_t>(at_end)));
   while (k.size() < tableau.c.size()) add_stage(dense);
   std::vector<Plan::Sum> coefficients(tableau.dense[0].size(), {.power = 1});
   for (std::size_t j = 0; j < k.size(); ++j) {

@@ -84,6 +84,7 @@ class TaylorStepper final : public Stepper {
 
   int order() const override { return static_cast<int>(p_); }
   // Accuracy alone lets a long series use much of its stability region, so that is overstated.
+  bool is_explicit() const override { return true; }
   double stability_limit() const override { return 1.6 * (1.4 + 0.37 * static_cast<double>(p_)); }
 
  private:

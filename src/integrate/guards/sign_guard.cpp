@@ -1,4 +1,4 @@
-#include "integrate/sign_guard.hpp"
+#include "integrate/guards/sign_guard.hpp"
 
 #include <algorithm>
 
