@@ -39,7 +39,8 @@ def shared(folder):
 
 
 def read_rows(text):
-    return [{k: float(v) for k, v in row.items()} for row in csv.DictReader(text.splitlines())]
+    rows = csv.DictReader(text.splitlines())
+    return [{k: v if k == "sweep_status" else float(v) for k, v in row.items()} for row in rows]
 
 
 @dataclass

@@ -98,6 +98,14 @@ SOLVABLE = {
     "huge growth": ("y' = y; y(0) = 1", 700, E(700)),
     "high power of time": ("y' = 12*t^11; y(0) = 0", 2, 4096),
     "at rest": ("y' = y*(1 - y); y(0) = 0", 1e6, 0),
+    "edge of a root's domain": ("y' = sqrt(1 - y^2); y(0) = 0", 3, 1),
+    "pole of a root at the start": ("y' = 1/sqrt(t); y(0) = 0", 4, 4),
+    "the same away from zero": ("y' = 1/sqrt(t - 1); y(1) = 0", 5, 4),
+    "pole in the state at the start": ("y' = 2/y; y(0) = 0", 4, 4),
+    "logarithm at the start": ("y' = log(t); y(0) = 0", 3, 3 * math.log(3) - 3),
+    # J0(2) from Abramowitz and Stegun, table 9.1.
+    "bessel": ("t^2*y'' + t*y' + t^2*y = 0; y(0) = 1; y'(0) = 0", 2, 0.223890779141236),
+    "legendre": ("(1 - t^2)*y'' - 2*t*y' + 6*y = 0; y(-1) = 1; y'(-1) = -3", 0.5, -0.125),
     "flame": ("y' = y^2 - y^3; y(0) = 1e-6", 2e6, 1),
 }
 
@@ -139,8 +147,11 @@ ENDING = {
         2 - 2 * math.log(2),
         "not a finite number",
     ),
-    "sliding": ("y' = if y > 1 then -1 else 2; y(0) = 0", 0.5, "slid"),
-    "zeno": ("y' = v; v' = -2; when y < 0 then v = -0.5*v; y(0) = 1; v(0) = 0", 3, "event"),
+    "resets pile up": (
+        "y' = 1; g' = 0; when y > g then y = 0, g = g/2; y(0) = 0; g(0) = 1",
+        2,
+        "event",
+    ),
     "events undo each other": (
         "y' = 1; when y > 1 then y = -2; when y < -1 then y = 2; y(0) = 0",
         1,

@@ -73,11 +73,15 @@ def test_troesch_whose_straight_line_blows_up(write):
     assert length == pytest.approx(1, rel=1e-6)
 
 
-def test_a_singular_start_is_named(write):
+def test_a_regular_singular_point_at_the_start(write):
     text = "c'' = 4 * c - 2 / t * c'\nc'(0) = 0\nc(1) = 1"
-    assert "a little later" in odesmith("simulate", write("m.ode", text), status=3).stderr
-    run = odesmith("simulate", write("m.ode", text.replace("(0)", "(1e-6)")))
-    assert run.rows[0]["c"] == pytest.approx(2 / sinh(2), rel=1e-6)
+    run = odesmith("simulate", write("m.ode", text))
+    assert run.stderr == ""
+    assert run.column("c") == pytest.approx(
+        [(sinh(2 * t) / t if t else 2) / sinh(2) for t in run.column("t")], rel=1e-6
+    )
+    steep = write("m.ode", text.replace("c'(0) = 0", "c'(0) = 1"))
+    assert "at t = 0" in odesmith("simulate", steep, status=3).stderr.replace("from t", "at t")
 
 
 def test_no_solution(write, tmp_path):

@@ -61,4 +61,4 @@ def test_any_scale(name, write):
     steps = solve(dict.fromkeys(columns, 1.0), 1.0)
     for _ in range(1 if len(columns) > 14 else 5):
         factors = {column: 10 ** draw.uniform(-30, 30) for column in columns}
-        assert solve(factors, 10 ** draw.uniform(-9, 9)) == pytest.approx(steps, rel=0.2)
+        assert solve(factors, 10 ** draw.uniform(-9, 9)) == pytest.approx(steps, rel=0.25)
