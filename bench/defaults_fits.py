@@ -44,7 +44,8 @@ def arguments_of(name: str) -> list[str | Path] | None:
     if not folder.is_dir():
         return None
     estimate = json.loads((folder / "expected.json").read_text())["estimate"]
-    return [folder / "model.ode", folder / "data.csv", "--estimate", ",".join(estimate)]
+    options = ["--estimate", ",".join(estimate), "--noise", "shared"]
+    return [folder / "model.ode", folder / "data.csv", *options]
 
 
 def run_fit(program: Path, arguments: list[str | Path]) -> Run:

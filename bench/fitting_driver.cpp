@@ -47,7 +47,10 @@ void time_gradient(const std::vector<std::string>& words) {
 
 void time_fit(const std::vector<std::string>& words) {
   const Data data = Data::load({words.at(2)}, {.group = words.at(3)});
-  const FitOptions options{.estimate = {words.begin() + 4, words.end()}, .starts = 1, .threads = 1};
+  const FitOptions options{.estimate = {words.begin() + 4, words.end()},
+                           .noise = Noise::shared,
+                           .starts = 1,
+                           .threads = 1};
   const Problem problem = table_problem(Model::load(words.at(1)), data, options);
   WorkerPool pool(problem, options);
   MultistartResult findings;

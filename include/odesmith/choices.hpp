@@ -6,7 +6,15 @@
 namespace odesmith {
 
 /// How measurements scatter about the model.
-enum class Noise : std::uint8_t { shared, separate, proportional, combined, log, poisson };
+enum class Noise : std::uint8_t {
+  shared,
+  separate,
+  proportional,
+  combined,
+  log,
+  poisson,
+  automatic
+};
 
 enum class PriorKind : std::uint8_t { normal, lognormal };
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "odesmith/output.hpp"
 #include "odesmith/simulate.hpp"
 
 namespace odesmith {
@@ -19,6 +20,15 @@ Fit fit(const Model& model, const Data& data, const FitOptions& options);
 /// its nominal values are only scored.
 Fit fit_petab(const std::filesystem::path& file, const FitOptions& options, bool evaluate = false,
               const std::string& encoding = {});
+
+/// The model and the tables that a PEtab problem reads.
+std::vector<std::string> petab_files(const std::filesystem::path& file,
+                                     const std::string& encoding = {});
+
+/// The stored values in the units of `model`, and `set` in place of some. Throws `InputError` for
+/// one of `set` that lies outside its `min` and `max`, unless it is named in `unbounded`.
+Values values_for(const Model& model, const StoredFit& stored, const Values& set = {},
+                  const std::vector<std::string>& unbounded = {});
 
 /// A fit whose starts can be shared among machines. Each runs some of them, as
 /// `FitOptions::first_start` and `starts` say, and one finishes the fit.

@@ -44,6 +44,7 @@ class Model {
 
   /// The unit of the time and of each variable, input and parameter, by name.
   std::map<std::string, std::string> units() const;
+  const std::string& time_unit() const;
   /// Their values are those that follow from `set`. Throws `InputError`.
   std::vector<ParameterInfo> parameters(const Values& set = {}) const;
   /// The name of the parameter that `spelling` means, such as "x(0)" for "x.0", if there is one.

@@ -27,6 +27,9 @@ struct DataOptions {
   bool start_from_data = false;
   Interpolation interpolate = Interpolation::linear;
   std::string encoding{};  ///< Text files with no byte-order mark have it. UTF-8 is the default.
+  std::multimap<std::string, std::string>
+      where{};                       ///< In a column, the labels of the rows to read.
+  std::vector<std::size_t> table{};  ///< Which to read where a file holds several, from 1.
 };
 
 /// How to solve. The defaults choose a method and check the result.
@@ -83,7 +86,7 @@ struct FitOptions {
   Values set{};                         ///< Fixed values, and first guesses of estimated ones.
   SolverOptions solver{};
   std::vector<std::string> each{};  ///< Parameters with a value for each experiment, as `V@3`.
-  Noise noise = Noise::shared;
+  Noise noise = Noise::automatic;
   Values sigma{};  ///< Known standard deviations, by variable.
   std::map<std::string, std::pair<double, double>> bounds{};  ///< These replace `min` and `max`.
   std::map<std::string, Prior> prior{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,8 @@ std::string to_json(const Fit& fit);
 struct StoredFit {
   Values values;  ///< What `Fit::values` gave.
   std::vector<std::string> warnings;
+  std::map<std::string, std::string> units{};  ///< Those of the values that had one.
+  std::string time_unit{};
 };
 
 /// Throws `InputError`.

@@ -93,6 +93,8 @@ struct [[nodiscard]] Fit {
 
   std::vector<Estimate> parameters;
   Values fixed;  ///< What `FitOptions::set` gave for parameters that were not estimated.
+  std::map<std::string, std::string> units{};  ///< By the names of the model's parameters.
+  std::string time_unit{};
   std::size_t measurements = 0;
   double rss = 0, nllh = 0, aic = 0;
   std::map<std::string, double> rmse;

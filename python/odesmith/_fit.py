@@ -19,6 +19,8 @@ SIMULATE_OPTIONS = {
     "tables",
     "map",
     "missing",
+    "where",
+    "table",
     "group",
     "start_from_data",
     "interpolate",
@@ -91,7 +93,7 @@ class Fit:
             raise _core.InputError("the curves of a PEtab problem are drawn by `report`")
         options = {name: value for name, value in self._options.items() if name in SIMULATE_OPTIONS}
         points = _core.measurements(self._subject.core, dict(options))
-        options |= {"set": self.values, "points": 601}
+        options |= {"stored_values": self.values, "points": 601}
         if "group" not in options:
             options["to"] = max(point[2] for point in points)
         t, values, _, remarks = _core.simulate(self._subject.core, options)

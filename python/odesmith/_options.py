@@ -37,6 +37,7 @@ class Fitted(Protocol):
     """A `Fit`."""
 
     values: dict[str, float]
+    details: dict[str, Any]
 
 
 class ValueOptions(TypedDict, total=False):
@@ -57,6 +58,8 @@ class SolverOptions(ValueOptions, total=False):
     verify: bool
     map: Mapping[str, str] | None
     missing: Mapping[str, object] | None
+    where: Mapping[str, object] | None
+    table: int | Sequence[int] | None
     group: str | None
     start_from_data: bool
     interpolate: str
@@ -111,6 +114,14 @@ def _bounds(bounds: Mapping[str, tuple[float | None, float | None]]) -> object:
     }
 
 
+def _labels(where: Mapping[str, object]) -> object:
+    return [
+        (column, str(label))
+        for column, labels in where.items()
+        for label in (labels if isinstance(labels, list | tuple | set) else [labels])
+    ]
+
+
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "set": dict,
     "at": lambda times: np.asarray(times, dtype=float).ravel().tolist(),
@@ -119,6 +130,8 @@ _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "each": _names,
     "bounds": _bounds,
     "missing": lambda missing: [(column, str(value)) for column, value in missing.items()],
+    "where": _labels,
+    "table": lambda numbers: np.ravel(numbers).tolist(),
 }
 
 
@@ -131,11 +144,12 @@ def prepared(given: Mapping[str, Any], data: Tables | None = None) -> Options:
     params = options.pop("params", None)
     if params is not None:
         if isinstance(params, str | os.PathLike):
-            values, warnings = _core.load_fit(os.fspath(params))
+            values, units, time_unit, warnings = _core.load_fit(os.fspath(params))
             warn(warnings)
         else:
             values = params.values
-        options["set"] = values | (options.get("set") or {})
+            units, time_unit = params.details.get("units"), params.details.get("time_unit")
+        options |= {"stored_values": values, "stored_units": units, "stored_time_unit": time_unit}
     if data is not None:
         tables: Any = data if isinstance(data, list | tuple) else [data]
         options["tables"] = [table_input(table) for table in tables]

@@ -33,6 +33,8 @@ def _time(value: date | time | timedelta) -> Cell:
 def _cell(value: Any) -> Cell:
     if value is None or isinstance(value, float | str):
         return value
+    if value is np.ma.masked:
+        return None
     if isinstance(value, np.datetime64 | np.timedelta64):
         return _cells(np.array([value]))[0]
     if isinstance(value, date | time | timedelta):
@@ -44,6 +46,9 @@ def _cell(value: Any) -> Cell:
 
 
 def _cells(column: Any) -> list[Cell]:
+    if isinstance(column, np.ma.MaskedArray):
+        cells = zip(_cells(column.data), np.ma.getmaskarray(column).tolist(), strict=True)
+        return [None if is_masked else cell for cell, is_masked in cells]
     if getattr(getattr(column, "dtype", None), "tz", None) is not None:
         return _times(UTC, np.asarray(column, dtype="datetime64[us]"))
     array = np.asarray(column, dtype=None if hasattr(column, "dtype") else object)
@@ -74,4 +79,8 @@ def table_input(table: Any) -> str | list[tuple[str, list[Cell]]]:
         raise TypeError("a table is a file's path, a DataFrame or a dictionary of columns")
     if hasattr(table, "reset_index") and any(name is not None for name in table.index.names):
         table = table.reset_index(allow_duplicates=True)
-    return [(str(heading), _cells(column)) for heading, column in table.items()]
+    columns = [(str(heading), _cells(column)) for heading, column in table.items()]
+    # Whole numbers in an index with no name may be left over from a selection of rows.
+    if hasattr(table, "reset_index") and table.index.dtype.kind in "fmM":
+        columns.insert(0, ("", _cells(table.index)))
+    return columns

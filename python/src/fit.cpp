@@ -1,6 +1,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include <atomic>
+#include <ranges>
 #include <thread>
 
 #include "keywords.hpp"
@@ -22,7 +23,6 @@ class Task {
     keywords.take("estimate", options.estimate);
     keywords.take("evaluate", evaluate_);
     keywords.take("encoding", encoding_);
-    keywords.take("set", options.set);
     keywords.take("each", options.each);
     keywords.take("noise", options.noise, parse_noise);
     keywords.take("sigma", options.sigma);
@@ -35,11 +35,13 @@ class Task {
     keywords.take("profile", options.profile);
     keywords.take("decay", options.decay);
     keywords.take("validation", options.validation);
+    if (!nb::try_cast(subject, petab_)) model_ = nb::cast<Model>(subject);
+    const auto bounded = std::views::keys(options.bounds);
+    options.set = keywords.values(model_ ? &*model_ : nullptr, {bounded.begin(), bounded.end()});
     keywords.finish();
     for (const auto& [name, prior] : priors)
       options.prior[name] = {parse_prior_kind(std::get<0>(prior)), std::get<1>(prior),
                              std::get<2>(prior)};
-    if (!nb::try_cast(subject, petab_)) model_ = nb::cast<Model>(subject);
     // Only the calling thread sees Ctrl-C; the others learn of it here.
     options.progress = [this, caller = std::this_thread::get_id()](std::string_view, double) {
       if (std::this_thread::get_id() == caller && !interrupted_) Interruption::poll();
@@ -109,7 +111,7 @@ void bind_fit(nb::module_& module) {
   module.def("measurements", measurements);
   module.def("load_fit", [](const std::string& file) {
     const StoredFit stored = load_fit(file);
-    return nb::make_tuple(stored.values, stored.warnings);
+    return nb::make_tuple(stored.values, stored.units, stored.time_unit, stored.warnings);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "odesmith/fit.hpp"
 #include "tables.hpp"
 
 namespace odesmith::python {
@@ -32,8 +33,20 @@ void Keywords::take(SolverOptions& options) {
   take("verify", options.verify);
 }
 
-void Keywords::take(SimulateOptions& options) {
-  take("set", options.set);
+Values Keywords::values(const Model* model, const std::vector<std::string>& unbounded) {
+  Values set;
+  StoredFit stored;
+  take("set", set);
+  take("stored_values", stored.values);
+  take("stored_units", stored.units);
+  take("stored_time_unit", stored.time_unit);
+  if (model != nullptr) return values_for(*model, stored, set, unbounded);
+  set.merge(stored.values);
+  return set;
+}
+
+void Keywords::take(const Model& model, SimulateOptions& options) {
+  options.set = values(&model);
   take("to", options.to);
   take("at", options.at);
   take("points", options.points);
@@ -47,14 +60,17 @@ Data Keywords::data() {
   const nb::object tables = pop("tables");
   if (tables.is_none() || nb::len(tables) == 0) return {};
   DataOptions options;
-  std::vector<std::pair<std::string, std::string>> missing;
+  std::vector<std::pair<std::string, std::string>> missing, where;
   take("map", options.map);
   take("missing", missing);
+  take("where", where);
+  take("table", options.table);
   take("group", options.group);
   take("start_from_data", options.start_from_data);
   take("interpolate", options.interpolate, parse_interpolation);
   take("encoding", options.encoding);
   options.missing.insert(missing.begin(), missing.end());
+  options.where.insert(where.begin(), where.end());
   return Data::load(table_inputs(tables), options);
 }
 

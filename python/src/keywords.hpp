@@ -31,7 +31,9 @@ class Keywords {
   }
 
   void take(SolverOptions& options);
-  void take(SimulateOptions& options);
+  void take(const Model& model, SimulateOptions& options);
+  /// Those of `set` and `params`. A PEtab problem has no model.
+  Values values(const Model* model, const std::vector<std::string>& unbounded = {});
   /// Takes the tables and their options.
   Data data();
 

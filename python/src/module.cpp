@@ -46,7 +46,7 @@ void bind_model(nb::module_& module) {
 nb::tuple diagnose_model(const Model& model, nb::dict given) {
   Keywords keywords(std::move(given));
   AnalysisOptions options;
-  keywords.take("set", options.set);
+  options.set = keywords.values(&model);
   keywords.take("from_", options.from);
   keywords.take("to", options.to);
   keywords.take(options.solver);
@@ -60,7 +60,7 @@ nb::tuple diagnose_model(const Model& model, nb::dict given) {
 std::string solve_exactly(const Model& model, nb::dict given) {
   Keywords keywords(std::move(given));
   ExactOptions options;
-  keywords.take("set", options.set);
+  options.set = keywords.values(&model);
   keywords.take("from_", options.from);
   keywords.take("to", options.to);
   keywords.take("time_limit", options.time_limit);

@@ -10,7 +10,7 @@ nb::tuple simulate_model(const Model& model, nb::dict given) {
   SimulateOptions options;
   const Data data = keywords.data();
   log_notes(model, data);
-  keywords.take(options);
+  keywords.take(model, options);
   keywords.finish();
   Solution solution = unlocked([&] { return simulate(model, data, options); });
   const std::size_t rows = solution.times.size();
@@ -26,7 +26,7 @@ nb::tuple sweep_model(const Model& model, nb::dict given) {
   std::vector<std::pair<std::string, Numbers>> samples;
   const Data data = keywords.data();
   log_notes(model, data);
-  keywords.take(options.simulate);
+  keywords.take(model, options.simulate);
   keywords.take("vary", options.vary);
   keywords.take("samples", samples);
   keywords.take("runs", options.runs);

@@ -19,13 +19,22 @@ const FitDetails& details_of(const Fit& fit) {
 
 Problem petab_problem(const std::filesystem::path& file, const FitOptions& options, bool evaluate,
                       const std::string& encoding) {
-  if (!options.estimate.empty() || !options.each.empty() || options.noise != Noise::shared ||
+  if (!options.estimate.empty() || !options.each.empty() ||
+      (options.noise != Noise::automatic && options.noise != Noise::shared) ||
       !options.sigma.empty() || !options.bounds.empty() || !options.prior.empty()) {
     refuse("a PEtab problem names its own unknowns, noise, bounds and priors",
            "change its tables instead of giving these as options");
   }
   const petab::Files files(file, encoding);
   return petab::read(files, sort_equations(sbml::read(files.model)), options.set, evaluate);
+}
+
+std::vector<std::string> petab_files(const std::filesystem::path& file,
+                                     const std::string& encoding) {
+  const petab::Files files(file, encoding);
+  std::vector<std::string> names{files.model.name()};
+  for (const Table& table : files.tables) names.push_back(table.name());
+  return names;
 }
 
 Fit fit(const Model& model, const Data& data, const FitOptions& options) {

@@ -38,12 +38,14 @@ std::shared_ptr<const Equations> read_model(Source source, const std::string& na
   return timed(ode::read(std::move(source)), stopwatch);
 }
 
-ParameterInfo info_of(const Equations& model, const Parameter& parameter, double value) {
+ParameterInfo info_of(const Equations& model, std::size_t index, std::span<const double> values) {
+  const Parameter& parameter = model.parameters[index];
+  const Interval bounds = bounds_at(model, index, values);
   return {.name = parameter.name,
           .unit = parameter.unit,
-          .value = value,
-          .min = parameter.min,
-          .max = parameter.max,
+          .value = values[index],
+          .min = bounds.low,
+          .max = bounds.high,
           .nominal = parameter.nominal,
           .is_initial_value = parameter.role == Parameter::Role::initial_value,
           .follows_others = !symbols_in(model.graph, parameter.value, Argument::parameter).empty()};
@@ -82,6 +84,7 @@ Model Model::parse(std::string_view text, const std::string& name) {
 
 const std::string& Model::file() const { return equations_->source.name(); }
 std::string_view Model::text() const { return equations_->source.text(); }
+const std::string& Model::time_unit() const { return equations_->time.unit; }
 std::string Model::equations() const { return equations_text(*equations_); }
 bool Model::is_boundary_value_problem() const { return equations_->boundary.has_value(); }
 
@@ -96,8 +99,7 @@ std::vector<ParameterInfo> Model::parameters(const Values& set) const {
   const std::vector<double> values = parameter_values(model, read_overrides(model, set));
   std::vector<ParameterInfo> list;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (model.parameters[i].is_public())
-      list.push_back(info_of(model, model.parameters[i], values[i]));
+    if (model.parameters[i].is_public()) list.push_back(info_of(model, i, values));
   }
   return list;
 }
@@ -127,7 +129,7 @@ std::vector<ParameterInfo> adjustable_parameters(const Model& model, const Data&
   const std::vector<double> values = parameter_values(equations, Overrides(all.size()));
   std::vector<ParameterInfo> list;
   list.reserve(adjustable.size());
-  for (const std::size_t i : adjustable) list.push_back(info_of(equations, all[i], values[i]));
+  for (const std::size_t i : adjustable) list.push_back(info_of(equations, i, values));
   return list;
 }
 

@@ -7,6 +7,7 @@
 #include "api/problems.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "fit/weighing.hpp"
 #include "model/network.hpp"
 #include "simulate/solver.hpp"
 
@@ -58,6 +59,9 @@ class TableProblem {
     }
     for (const Condition& condition : problem_.conditions)
       require_finite(model_, parameter_values(model_, condition.setup.overrides));
+    if (options_.noise == Noise::log) drop_known_zeros(problem_, options_.solver);
+    note_sizes(problem_);
+    if (options_.noise == Noise::automatic) choose_levels(problem_);
     for (std::size_t i = 0; i < overrides.size(); ++i) {
       if (overrides[i] && !is_estimated(i))
         problem_.fixed[model_.parameters[i].name] = overrides[i].value_or(0);
@@ -151,12 +155,13 @@ class TableProblem {
       Datum datum{time, value, observable, observable, doses_before, sd};
       if (!sd && options_.sigma.contains(name)) datum.sd = options_.sigma.at(name);
       if (datum.sd && (noise == Noise::poisson || noise == Noise::combined ||
-                       (sd && noise != Noise::shared && noise != Noise::separate))) {
+                       (sd && noise != Noise::shared && noise != Noise::separate &&
+                        noise != Noise::automatic))) {
         refuse(fmt::format("{} contradicts the standard deviation that is given for {}",
                            option("noise", name_of(noise)), quote(name)),
                "leave one of them out");
       }
-      if ((noise == Noise::log && value <= 0) || (noise == Noise::poisson && value < 0)) {
+      if ((noise == Noise::log || noise == Noise::poisson) && value < 0) {
         refuse(
             fmt::format("{} cannot explain {} = {} at {} = {}{}", option("noise", name_of(noise)),
                         name, value, model_.time.name, time, condition.where),
@@ -182,6 +187,18 @@ class TableProblem {
                       option("map", "COLUMN=NAME"));
   }
 
+  std::optional<double> first_measurement(std::size_t initial_value,
+                                          const Condition& condition) const {
+    for (const auto& [variable, observable] : observables_) {
+      if (variable >= model_.states.size() ||
+          model_.states[variable].initial_value != initial_value)
+        continue;
+      const auto datum = std::ranges::find(condition.data, observable, &Datum::observable);
+      if (datum != condition.data.end()) return datum->value;
+    }
+    return std::nullopt;
+  }
+
   void add_unknown(std::size_t index, const std::string& suffix, std::span<Condition> conditions) {
     const Parameter& parameter = model_.parameters[index];
     const std::vector<double> values = parameter_values(model_, conditions[0].setup.overrides);
@@ -189,8 +206,9 @@ class TableProblem {
     Unknown unknown{.name = parameter.name + suffix,
                     .unit = parameter.unit,
                     .guess = values[index],
-                    .bounds = {parameter.min, parameter.max},
+                    .bounds = bounds_at(model_, index, values),
                     .nominal = parameter.nominal};
+    unknown.measured = first_measurement(index, conditions[0]);
     if (bounds_.contains(index)) unknown.bounds = bounds_.at(index);
     if (priors_.contains(index)) unknown.prior = priors_.at(index);
     if (!unknown.bounds.contains(unknown.guess)) {

@@ -12,7 +12,7 @@ namespace {
 
 // Each list is in the order of its enumeration.
 constexpr auto noise_names = std::to_array<std::string_view>(
-    {"shared", "separate", "proportional", "combined", "log", "poisson"});
+    {"shared", "separate", "proportional", "combined", "log", "poisson", "auto"});
 constexpr auto prior_names = std::to_array<std::string_view>({"normal", "lognormal"});
 constexpr auto interpolation_names = std::to_array<std::string_view>({"linear", "previous"});
 constexpr auto backend_names = std::to_array<std::string_view>({"tape", "avx2", "avx512", "neon"});

@@ -14,8 +14,9 @@ int deliver(const Common& common, const Result& result) {
   print_warnings(result.warnings);
   if (result.failure) fmt::print(stderr, "error: {}\n", result.failure->message);
   const std::string svg = common.plot.empty() ? "" : plot_svg(result);
-  if (!svg.empty()) write(common.plot, svg);
-  write(common.output, common.json ? to_json(result) : to_text(result));
+  if (!svg.empty()) write_result(common.plot, svg, result.failure.has_value());
+  write_result(common.output, common.writes_json() ? to_json(result) : to_text(result),
+               result.failure.has_value());
   return common.exit_status(!result.failure, result.warnings);
 }
 

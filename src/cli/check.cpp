@@ -8,12 +8,12 @@ namespace {
 
 int run_check(const Common& common) {
   if (!common.plot.empty()) refuse("--plot: 'check' draws nothing", "use 'simulate'");
-  common.check_files({});
+  common.check_files(Format::text);
   const Model model = common.model();
   const Check result =
       check(model, common.data(), {common.values(), common.from, common.to, common.solver()});
   print_warnings(result.warnings);
-  write(common.output, common.json ? to_json(result) : to_text(result));
+  write(common.output, common.writes_json() ? to_json(result) : to_text(result));
   return common.exit_status(true, result.warnings);
 }
 

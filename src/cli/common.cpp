@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/output.hpp"
+#include "odesmith/fit.hpp"
 #include "odesmith/text.hpp"
 
 namespace odesmith::cli {
@@ -57,6 +57,8 @@ void Common::declare(Options& options) {
 
   options.list("--map", map, "COLUMN=NAME", "Read a column under another name");
   options.list("--missing", missing, "COLUMN=VALUE", "A value that stands for no measurement");
+  options.list("--where", where, "COLUMN=LABEL", "Read only the rows that have this label");
+  options.list("--table", table, "N,N", "Which to read, where a file holds several tables");
   options.text("--group", data_options.group, "COLUMN",
                "Each value of this column is one experiment");
   options.flag("--start-from-data", data_options.start_from_data,
@@ -65,11 +67,19 @@ void Common::declare(Options& options) {
                  "Inputs between samples");
 }
 
-void Common::check_files(std::vector<std::string> more) const {
-  std::vector<std::string> inputs = data_files;
-  inputs.push_back(model_file);
-  more.insert(more.end(), {output, plot});
-  check_outputs(more, inputs);
+bool Common::is_petab() const {
+  const std::string file = lower_case(model_file);
+  return file.ends_with(".yaml") || file.ends_with(".yml");
+}
+
+void Common::check_files(Format format, std::vector<OutputFile> outputs,
+                         std::vector<std::string> inputs) const {
+  inputs.insert(inputs.end(), data_files.begin(), data_files.end());
+  inputs.insert(inputs.end(), {model_file, params});
+  std::erase(inputs, "");
+  outputs.insert(outputs.end(),
+                 {{output, writes_json() ? Format::json : format}, {plot, Format::svg}});
+  check_outputs(outputs, inputs);
   if (!plot.empty() && !plot.starts_with("/dev/") && !lower_case(plot).ends_with(".svg")) {
     refuse("--plot: the plot is an SVG picture", "give a file name that ends in .svg");
   }
@@ -84,30 +94,36 @@ Data Common::data() const {
   DataOptions options = data_options;
   for (const auto& pair : pairs_in("--map", map)) options.map.insert(pair);
   for (const std::string& text : missing) options.missing.insert(split_pair("--missing", text));
+  for (const auto& pair : pairs_in("--where", where)) options.where.insert(pair);
+  for (const std::string& text : table) options.table.push_back(option_count("--table", text));
   Data data = Data::load({data_files.begin(), data_files.end()}, options);
   if (!data_files.empty()) print_notes(data.notes(model()));
   return data;
 }
 
 bool Common::has_data_options() const {
-  return !data_files.empty() || !map.empty() || !missing.empty() || !data_options.group.empty() ||
-         data_options.start_from_data || !model_name.empty();
+  return !data_files.empty() || !map.empty() || !missing.empty() || !where.empty() ||
+         !table.empty() || !data_options.group.empty() || data_options.start_from_data ||
+         !model_name.empty();
 }
 
-Values Common::values() const {
+Values Common::values(const std::vector<std::string>& unbounded) const {
   if (!params.empty() && !stored_) {
     stored_ = load_fit(params);
     print_warnings(stored_->warnings);
   }
-  Values all = stored_ ? stored_->values : Values();
+  Values given;
   for (const auto& [name, digits] : pairs_in("--set", set)) {
     const auto value = parse_number(digits);
     if (!value)
       refuse("--set: " + quote(digits) + " is not a number",
              "write a plain number, with a decimal point");
-    all[name] = *value;
+    given[name] = *value;
   }
-  return all;
+  const StoredFit stored = stored_.value_or(StoredFit{});
+  if (!is_petab()) return values_for(model(), stored, given, unbounded);
+  given.insert(stored.values.begin(), stored.values.end());
+  return given;
 }
 
 SolverOptions Common::solver() const {

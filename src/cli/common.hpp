@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/options.hpp"
+#include "cli/output.hpp"
 #include "odesmith/output.hpp"
 #include "odesmith/simulate.hpp"
 
@@ -13,21 +14,27 @@ namespace odesmith::cli {
 struct Common {
   void declare(Options& options);
 
-  /// Refuses outputs that cannot be written, before any work is done. `more` are the command's own.
-  void check_files(std::vector<std::string> more) const;
+  /// Refuses outputs that cannot be written, before any work is done. `format` is that of `output`
+  /// without `json`. The other outputs and inputs are the command's own.
+  void check_files(Format format, std::vector<OutputFile> outputs = {},
+                   std::vector<std::string> inputs = {}) const;
+  bool writes_json() const { return json || format_named_by(output, Format::text) == Format::json; }
 
   Model model() const;
   /// Loads the tables, and prints how they are read where that had to be decided.
   Data data() const;
   bool has_data_options() const;
-  Values values() const;
+  /// The model's bounds hold for all but the `unbounded`.
+  Values values(const std::vector<std::string>& unbounded = {}) const;
+  bool is_petab() const;
   SolverOptions solver() const;
 
   int exit_status(bool succeeded, const std::vector<std::string>& warnings) const;
 
   std::string model_file, model_name, params, output, plot;
   std::vector<std::string> data_files;
-  std::vector<std::string> set, map, missing;  // Each item is NAME=VALUE.
+  std::vector<std::string> set, map, missing, where;  // Each item is NAME=VALUE.
+  std::vector<std::string> table;
   std::optional<double> from, to;
   DataOptions data_options;
   SolverOptions solver_options;

@@ -11,7 +11,7 @@ struct ConvergeArguments {
 
 int run_converge(const ConvergeArguments& arguments) {
   const Common& common = arguments.common;
-  common.check_files({});
+  common.check_files(Format::text);
   const SolverOptions solver = common.solver();
   if (solver.rtol || solver.atol) refuse("a method with a fixed step takes no --rtol or --atol");
   if (solver.step && !arguments.steps.empty()) refuse("give only one of --step and --steps");

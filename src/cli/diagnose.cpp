@@ -5,7 +5,7 @@ namespace odesmith::cli {
 namespace {
 
 int run_diagnose(const Common& common) {
-  common.check_files({});
+  common.check_files(Format::text);
   const Model model = common.model();
   const Diagnosis result =
       diagnose(model, common.data(), {common.values(), common.from, common.to, common.solver()});

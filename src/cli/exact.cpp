@@ -17,14 +17,15 @@ int run_exact(const ExactArguments& arguments) {
   const Common& common = arguments.common;
   if (!common.plot.empty()) refuse("--plot: 'exact' draws nothing", "use 'simulate'");
   if (!common.data_files.empty()) refuse("'exact' takes no data", "give values with --set");
-  common.check_files({});
+  common.check_files(Format::text);
   ExactOptions options{common.values(), common.from, common.to};
   options.time_limit = arguments.time_limit.value_or(options.time_limit);
   const ClosedForm result = exact(common.model(), options);
   print_warnings(result.warnings);
   if (result.failure) fmt::print(stderr, "error: {}\n", *result.failure);
-  if (common.json || !result.failure)
-    write(common.output, common.json ? to_json(result) : to_text(result));
+  if (common.writes_json() || !result.failure)
+    write_result(common.output, common.writes_json() ? to_json(result) : to_text(result),
+                 result.failure.has_value());
   return common.exit_status(!result.failure, result.warnings);
 }
 

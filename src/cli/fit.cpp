@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "cli/commands.hpp"
 #include "cli/common.hpp"
@@ -40,7 +42,6 @@ std::vector<std::string> fields(const std::string& option, const std::string& te
 
 FitOptions fit_options(const FitArguments& arguments) {
   FitOptions options = arguments.options;
-  options.set = arguments.common.values();
   options.solver = arguments.common.solver();
   options.seed = arguments.seed.value_or(0);
   options.first_start = arguments.first_start.value_or(0);
@@ -55,6 +56,8 @@ FitOptions fit_options(const FitArguments& arguments) {
     options.bounds[name] = {parts[0].empty() ? -none : option_number("--bounds", parts[0]),
                             parts[1].empty() ? none : option_number("--bounds", parts[1])};
   }
+  const auto bounded = std::views::keys(options.bounds);
+  options.set = arguments.common.values({bounded.begin(), bounded.end()});
   for (const std::string& text : arguments.prior) {
     const auto [name, belief] = split_pair("--prior", text);
     const auto parts = fields("--prior", belief, "KIND:CENTRE:SD");
@@ -71,8 +74,7 @@ Fit compute(const FitArguments& arguments) {
   options.progress = [&](std::string_view stage, double share) {
     return progress.report(stage, share);
   };
-  const std::string file = lower_case(common.model_file);
-  if (file.ends_with(".yaml") || file.ends_with(".yml")) {
+  if (common.is_petab()) {
     if (common.has_data_options())
       refuse("a PEtab problem names its own tables", "leave out the data and their options");
     return fit_petab(common.model_file, options, arguments.evaluate, common.data_options.encoding);
@@ -86,13 +88,18 @@ Fit compute(const FitArguments& arguments) {
 
 int run_fit(const FitArguments& arguments) {
   const Common& common = arguments.common;
-  common.check_files({arguments.report, arguments.stats});
+  common.check_files(
+      Format::json, {{arguments.report, Format::html}, {arguments.stats, Format::json}},
+      common.is_petab() ? petab_files(common.model_file, common.data_options.encoding)
+                        : std::vector<std::string>());
   const Fit result = compute(arguments);
   print_warnings(result.warnings);
-  if (!common.output.empty()) write(common.output, to_json(result));
+  const bool is_empty = std::isnan(result.rss);
+  if (!common.output.empty()) write_result(common.output, to_json(result), is_empty);
   write("", common.json ? to_json(result) : to_text(result));
-  if (!common.plot.empty()) write(common.plot, plot_svg(result, common.from, common.to));
-  if (!arguments.report.empty()) write(arguments.report, report_html(result));
+  if (!common.plot.empty())
+    write_result(common.plot, plot_svg(result, common.from, common.to), is_empty);
+  if (!arguments.report.empty()) write_result(arguments.report, report_html(result), is_empty);
   if (!arguments.stats.empty()) write(arguments.stats, statistics_json(result));
   return common.exit_status(result.converged, result.warnings);
 }
@@ -107,7 +114,7 @@ std::function<int()> declare_fit(Options& options) {
   options.flag("--evaluate", arguments->evaluate, "Score the given values without changing them");
   options.list("--each", fit.each, "A,B", "Estimate these once for each experiment");
   options.choice("--noise", fit.noise, parse_noise, "KIND",
-                 "shared, separate, proportional, combined, log or poisson");
+                 "auto, shared, separate, proportional, combined, log or poisson");
   options.list("--sigma", arguments->sigma, "VARIABLE=SD,...", "Known standard deviations");
   options.list("--bounds", arguments->bounds, "NAME=LOW:HIGH,...",
                "In place of the model's min and max");

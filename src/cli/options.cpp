@@ -20,6 +20,13 @@ double option_number(const std::string& option, const std::string& text) {
   return *value;
 }
 
+std::size_t option_count(const std::string& option, const std::string& text) {
+  const double count = option_number(option, text);
+  if (count < 0 || count > 1e15 || count != std::floor(count))
+    refuse(option + ": " + quote(text) + " is not a count");
+  return static_cast<std::size_t>(count);
+}
+
 void Options::add(const std::string& name, const std::function<void(const std::string&)>& read,
                   const std::string& form, const std::string& help) {
   app_.add_option_function<std::string>(name, read, help)->type_name(form);
@@ -47,12 +54,7 @@ void Options::number(const std::string& name, std::optional<double>& value,
 
 void Options::count(const std::string& name, std::optional<std::size_t>& value,
                     const std::string& help) {
-  const auto read = [&value, name](const std::string& text) {
-    const double count = option_number(name, text);
-    if (count < 0 || count > 1e15 || count != std::floor(count))
-      refuse(name + ": " + quote(text) + " is not a count");
-    value = static_cast<std::size_t>(count);
-  };
+  const auto read = [&value, name](const std::string& text) { value = option_count(name, text); };
   add(name, read, "N", help);
 }
 

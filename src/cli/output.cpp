@@ -66,6 +66,26 @@ fs::path resolved(const fs::path& path) {
   return error ? path : result;
 }
 
+// Each list is in the order of `Format`.
+constexpr std::array format_names{"text", "CSV", "JSON", "HTML", "an SVG picture"};
+constexpr std::array own_extensions{".txt", ".csv", ".json", ".html", ".svg"};
+// Each of these promises a format, and stands between spaces.
+constexpr std::string_view telling_extensions =
+    " .csv .tsv .json .html .htm .svg .xml .sbml .ode .mo .yaml .yml .toml .xlsx .xls .ods .pdf "
+    ".png .jpg"
+    " .jpeg .gif .eps .docx .parquet .feather .h5 .hdf5 .nc .mat .npy .npz .pkl .rds .zip .gz .bz2 "
+    ".xz .zst ";
+
+void require_fitting_name(const std::string& path, Format format) {
+  const std::string extension = lower_case(fs::path(path).extension().string());
+  const auto place = static_cast<std::size_t>(format);
+  if (extension == own_extensions[place] || (format == Format::html && extension == ".htm") ||
+      telling_extensions.find(" " + extension + " ") == std::string_view::npos)
+    return;
+  refuse(fmt::format("cannot write {}: this output is {}", quote(path), format_names[place]),
+         fmt::format("give a name that ends in {}", own_extensions[place]));
+}
+
 }  // namespace
 
 OutputStream::OutputStream(std::string path) : path_(std::move(path)) {
@@ -119,12 +139,29 @@ void write(const std::string& path, std::string_view text) {
   stream.finish();
 }
 
-void check_outputs(const std::vector<std::string>& outputs,
-                   const std::vector<std::string>& inputs) {
+void write_result(const std::string& path, std::string_view text, bool is_empty) {
+  if (!is_empty || !keeps_older_result(path)) write(path, text);
+}
+
+bool keeps_older_result(const std::string& path) {
+  std::error_code ignored;
+  if (path.empty() || is_device(path) || !fs::exists(path, ignored)) return false;
+  print_notes({"there is no result, so " + quote(path) + " is left as it was"});
+  return true;
+}
+
+Format format_named_by(const std::string& path, Format otherwise) {
+  return lower_case(path).ends_with(".json") ? Format::json : otherwise;
+}
+
+void check_outputs(const std::vector<OutputFile>& outputs, const std::vector<std::string>& inputs) {
   std::vector<fs::path> taken;
-  taken.reserve(inputs.size() + outputs.size());
-  for (const std::string& input : inputs) taken.push_back(resolved(input));
-  for (const std::string& output : outputs) {
+  taken.reserve(2 * inputs.size() + outputs.size());
+  for (const std::string& input : inputs) {
+    taken.push_back(resolved(input));
+    taken.push_back(resolved(input.substr(0, input.rfind(':'))));  // The workbook of a sheet.
+  }
+  for (const auto& [output, format] : outputs) {
     if (output.empty() || is_device(output)) continue;
     const fs::path path = resolved(output);
     std::error_code ignored;
@@ -137,13 +174,12 @@ void check_outputs(const std::vector<std::string>& outputs,
       const std::string cause = std::generic_category().message(errno);
       refuse("cannot write " + quote(output) + ": " + cause);
     }
-    if (lower_case(path.extension().string()) == ".xlsx")
-      refuse("cannot write " + quote(output) + ": workbooks are only read", "write a .csv file");
     for (const fs::path& other : taken) {
-      if (path == other)
+      if (path == other || fs::equivalent(path, other, ignored))
         refuse("writing " + quote(output) + " would overwrite another file of this command",
                "choose another name");
     }
+    require_fitting_name(output, format);
     taken.push_back(path);
   }
 }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "cli/common.hpp"
 #include "cli/output.hpp"
@@ -48,7 +50,7 @@ Solution simulate_with_progress(const Model& model, const Data& data,
 
 int run_simulate(const SimulateArguments& arguments) {
   const Common& common = arguments.common;
-  common.check_files({arguments.stats});
+  common.check_files(Format::csv, {{arguments.stats, Format::json}});
   const std::optional<PhaseOptions> phase = phase_options(arguments);
   const Model model = common.model();
   const Data data = common.data();
@@ -63,10 +65,15 @@ int run_simulate(const SimulateArguments& arguments) {
   print_warnings(solution.warnings);
   if (solution.failure) fmt::print(stderr, "error: {}\n", solution.failure->message);
   if (!arguments.stats.empty()) write(arguments.stats, statistics_json(solution));
-  if (!common.plot.empty() && !solution.times.empty())
+  const auto& times = solution.times;
+  const bool is_empty = solution.failure && std::ranges::all_of(times, [&](double t) {
+                          return t == solution.failure->time;
+                        });
+  if (!common.plot.empty() && !times.empty() && !(is_empty && keeps_older_result(common.plot)))
     write(common.plot, phase ? plot_svg(phase_plane(model, data, options, *phase))
                              : plot_svg(model, data, options));
-  write(common.output, common.json ? to_json(solution) : to_csv(solution));
+  write_result(common.output, common.writes_json() ? to_json(solution) : to_csv(solution),
+               is_empty);
   return common.exit_status(!solution.failure, solution.warnings);
 }
 

@@ -1,6 +1,8 @@
 #include "odesmith/sweep.hpp"
 
+#include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "cli/commands.hpp"
 #include "cli/common.hpp"
@@ -52,10 +54,20 @@ std::vector<double> quantile_levels(const SweepArguments& arguments) {
   return levels;
 }
 
+// Whether some run got past its first row.
+bool has_any_result(const Sweep& part) {
+  if (part.troubles.size() < part.runs) return true;
+  const std::size_t width = part.names.size();
+  const std::size_t second = std::min<std::size_t>(1, part.rows - 1);
+  for (std::size_t run = 0; run < part.runs && width > 0 && part.rows > 0; ++run) {
+    if (!std::isnan(part.values[(run * part.rows + second) * width])) return true;
+  }
+  return false;
+}
+
 int run_sweep(const SweepArguments& arguments) {
   const Common& common = arguments.common;
-  common.check_files({});
-  if (!arguments.samples.empty()) check_outputs({common.output, common.plot}, {arguments.samples});
+  common.check_files(Format::csv, {}, {arguments.samples});
   const Model model = common.model();
   const Data data = common.data();
   SweepOptions options = sweep_options(arguments);
@@ -68,12 +80,14 @@ int run_sweep(const SweepArguments& arguments) {
   }
 
   const std::vector<double> levels = quantile_levels(arguments);
-  SweepWriter text(common.json ? SweepWriter::Format::json : SweepWriter::Format::csv);
+  SweepWriter text(common.writes_json() ? SweepWriter::Format::json : SweepWriter::Format::csv);
   OutputStream output(common.output);
   std::uint64_t runs = 0;
   std::uint64_t troubled = 0;
+  bool has_result = false;
   const auto receive = [&](const Sweep& part) {
     runs += part.runs;
+    has_result = has_result || has_any_result(part);
     troubled += part.troubles.size();
     if (arguments.quantiles.empty()) output.write(text.rows(part));
   };
@@ -84,8 +98,9 @@ int run_sweep(const SweepArguments& arguments) {
   print_warnings(warnings);
   if (bands && !arguments.quantiles.empty()) output.write(text.rows(*bands));
   output.write(text.end(warnings));
-  output.finish();
-  if (bands && !common.plot.empty()) write(common.plot, plot_svg(*bands));
+  const bool is_empty = runs > 0 && !has_result;
+  if (!is_empty || !keeps_older_result(common.output)) output.finish();
+  if (bands && !common.plot.empty()) write_result(common.plot, plot_svg(*bands), is_empty);
   return common.exit_status(troubled < runs || runs == 0, warnings);
 }
 

@@ -24,10 +24,10 @@ int run_tune(const TuneArguments& arguments) {
   const Common& common = arguments.common;
   if (!common.plot.empty() || common.json) refuse("'tune' takes no --plot or --json");
   if (arguments.port > highest_port) refuse(fmt::format("--port must be at most {}", highest_port));
-  common.check_files({});
+  common.check_files(Format::json);
   TuneOptions options{.files = common.data_files,
                       .load =
-                          [&common] {
+                          [common] {
                             const Common fresh = common;  // NOLINT(performance-unnecessary-*)
                             return std::pair{fresh.model(), fresh.data()};
                           },

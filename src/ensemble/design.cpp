@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "base/option_names.hpp"
 #include "base/random.hpp"
@@ -16,6 +17,7 @@ using Factor = SweepDesign::Factor;
 using Kind = Factor::Kind;
 
 constexpr double max_runs = 1e12;
+constexpr double least_share_within = 0.01;
 constexpr std::string_view forms =
     "write LO:HI:N, LO:HI:N:log, a list such as 1,2,5, uniform(LO,HI), loguniform(LO,HI), "
     "normal(MEAN,SD) or lognormal(MEDIAN,SD)";
@@ -93,10 +95,45 @@ double between(const Factor& factor, double part, double whole) {
   return std::pow(10, (std::log10(low) * (whole - part) + std::log10(high) * part) / whole);
 }
 
+// A value outside the bounds is drawn again.
 double normal_draw(const Factor& factor, RandomStream& random) {
-  const double deviation = factor.numbers[1] * random.normal();
-  return factor.logarithmic ? factor.numbers[0] * std::exp(deviation)
-                            : factor.numbers[0] + deviation;
+  while (true) {
+    const double deviation = factor.numbers[1] * random.normal();
+    const double value = factor.logarithmic ? factor.numbers[0] * std::exp(deviation)
+                                            : factor.numbers[0] + deviation;
+    if (!(value < factor.bounds.low || value > factor.bounds.high)) return value;
+  }
+}
+
+double share_within_bounds(const Factor& normal) {
+  const auto below = [&](double bound) {
+    const double distance = normal.logarithmic ? std::log(std::max(bound, 0.0) / normal.numbers[0])
+                                               : bound - normal.numbers[0];
+    return std::erfc(-distance / (normal.numbers[1] * std::numbers::sqrt2)) / 2;
+  };
+  if (normal.numbers[1] == 0) return normal.bounds.contains(normal.numbers[0]) ? 1 : 0;
+  return below(normal.bounds.high) - below(normal.bounds.low);
+}
+
+// Distributions are cut off at the bounds. Values that are named must lie within them.
+void heed_bounds(const Equations& model, std::size_t parameter, std::span<const double> values,
+                 Factor& factor) {
+  const auto [low, high] = factor.bounds = bounds_at(model, parameter, values);
+  const std::span<const double> numbers = factor.column.empty() ? factor.numbers : factor.column;
+  if (!is_random(factor)) {
+    for (const double value : factor.kind == Kind::grid ? numbers.first(2) : numbers)
+      require_within_bounds(model, parameter, value, values);
+    return;
+  }
+  const bool is_outside = factor.kind == Kind::normal
+                              ? !(share_within_bounds(factor) >= least_share_within)
+                              : std::ranges::max(numbers) < low || std::ranges::min(numbers) > high;
+  if (is_outside) {
+    refuse(model.parameters[parameter].span,
+           option("vary") + ": the distribution lies almost wholly outside these bounds");
+  }
+  if (factor.kind == Kind::normal) return;
+  for (double& end : factor.numbers) end = std::clamp(end, low, high);
 }
 
 }  // namespace
@@ -122,6 +159,11 @@ SweepDesign::SweepDesign(const Equations& model, const SweepOptions& options)
            "for example: " + option("vary", "k=lognormal(1,0.3)") + " " + option("runs", "1000"));
   }
 
+  for (std::size_t k = 0; k < factors_.size(); ++k) {
+    if (model.parameters[parameters_[k]].has_bounds())
+      heed_bounds(model, parameters_[k], parameter_values(model, options.simulate.set),
+                  factors_[k]);
+  }
   size_ = options.runs.value_or(1);
   for (std::size_t k = factors_.size(); k-- > 0;) {
     factors_[k].stride = size_;

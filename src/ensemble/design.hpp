@@ -28,6 +28,7 @@ class SweepDesign {
     std::vector<double> numbers;  // The list, or else the two ends, or the centre and the spread.
     bool logarithmic = false;
     std::uint64_t count = 1, stride = 1;
+    Interval bounds{-HUGE_VAL, HUGE_VAL};
     std::span<const double> column{};  // In place of a list.
   };
 

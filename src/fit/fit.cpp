@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
@@ -14,6 +15,7 @@ namespace odesmith {
 namespace {
 
 constexpr int max_checks = 3;
+constexpr std::size_t max_mended = 12;   // Each takes a profile.
 constexpr double settled_change = 1e-3;  // A refit that gains less chi-square is the last.
 constexpr double notable_fall = 0.01;    // A profile that gains more has found a better fit.
 
@@ -31,7 +33,9 @@ class Fitting {
 
   Fit run(std::span<const Optimum> known_starts) {
     fit_.fixed = problem_.fixed;
+    fit_.time_unit = problem_.model->time.unit;
     for (const Parameter& parameter : problem_.model->parameters) {
+      if (parameter.is_public()) fit_.units[parameter.name] = parameter.unit;
       if (parameter.role == Parameter::Role::weight)
         fit_.weights.insert(fit_.fixed.extract(parameter.name));
     }
@@ -97,6 +101,7 @@ class Fitting {
       add_alternatives();
       add_warnings(fit_.warnings, notes);
       if (options_.profile && details_.uncertainty.has_errors) add_profiles();
+      if (!options_.profile) mend_intervals_through_zero();
     }
     if (pool_.interrupted()) {
       warn(fit_.converged ? "the profiles were interrupted, so the intervals are the linear ones"
@@ -117,9 +122,9 @@ class Fitting {
       Estimate& estimate = fit_.parameters[j];
       estimate.standard_error = uncertainty.errors[j];
       if (!estimate.standard_error) continue;
-      const double reach = uncertainty.quantile * *estimate.standard_error;
+      const double reach = uncertainty.quantiles[j] * *estimate.standard_error;
       const Unknown& unknown = problem_.unknowns[j];
-      if (unknown.logarithmic == true) {
+      if (unknown.logarithmic == true || (unknown.prior && unknown.prior->logarithmic)) {
         const double factor = std::exp(reach / estimate.value);
         if (estimate.value / factor > unknown.bounds.low) estimate.lower = estimate.value / factor;
         if (estimate.value * factor < unknown.bounds.high) estimate.upper = estimate.value * factor;
@@ -127,6 +132,24 @@ class Fitting {
         estimate.lower = std::max(estimate.value - reach, unknown.bounds.low);
         estimate.upper = std::min(estimate.value + reach, unknown.bounds.high);
       }
+    }
+  }
+
+  // A symmetric interval may reach zero where the model cannot. The profile tells whether it does.
+  void mend_intervals_through_zero() {
+    std::vector<std::size_t> doubtful;
+    for (std::size_t j = 0; j < best_.x.size() && doubtful.size() < max_mended; ++j) {
+      const Estimate& estimate = fit_.parameters[j];
+      if (estimate.value > 0 && problem_.unknowns[j].guess > 0 && estimate.lower.value_or(1) <= 0)
+        doubtful.push_back(j);
+    }
+    if (doubtful.empty()) return;
+    const std::vector<Profile> profiles =
+        find_profiles(pool_, findings_, details_.uncertainty, doubtful);
+    for (std::size_t k = 0; k < doubtful.size() && !pool_.interrupted(); ++k) {
+      if (profiles[k].lower.value_or(0) <= 0) continue;
+      fit_.parameters[doubtful[k]].lower = profiles[k].lower;
+      fit_.parameters[doubtful[k]].upper = profiles[k].upper;
     }
   }
 
@@ -148,7 +171,9 @@ class Fitting {
   }
 
   void add_profiles() {
-    std::vector<Profile> profiles = find_profiles(pool_, findings_, details_.uncertainty);
+    std::vector<std::size_t> all(best_.x.size());
+    std::iota(all.begin(), all.end(), 0);
+    std::vector<Profile> profiles = find_profiles(pool_, findings_, details_.uncertainty, all);
     if (pool_.interrupted()) return;
     std::vector<std::string> open;
     for (std::size_t j = 0; j < profiles.size(); ++j) {

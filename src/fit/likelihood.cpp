@@ -11,7 +11,8 @@ namespace odesmith {
 namespace {
 
 const double log_two_pi = std::log(2 * std::numbers::pi);
-constexpr double corner = 1e-3;  // The cost rounds off |z| within this of zero.
+constexpr double corner = 1e-3;       // The cost rounds off |z| within this of zero.
+constexpr double close_count = 1e-4;  // Nearer than this share, the deviance has few digits.
 
 // A standardised residual's share of the cost, and the weight of its row (iteratively reweighted
 // least squares).
@@ -55,7 +56,10 @@ bool Likelihood::fail(const Prediction& prediction, std::size_t i, std::string_v
   return false;
 }
 
-bool Likelihood::add_count(const Prediction& prediction, std::size_t i, Score& result) {
+// The residual is the root of the deviance. Pearson's has no bound where the model nears zero, and
+// would make the cost seem too uncertain to tell any two fits apart.
+bool Likelihood::add_count(const Prediction& prediction, std::size_t i, Derivatives derivatives,
+                           Score& result) {
   const double y = prediction.values[i];
   const double count = prediction.data[i]->value;
   if (y <= 0) return count <= 0 || fail(prediction, i, "where a count above zero is impossible");
@@ -66,9 +70,18 @@ bool Likelihood::add_count(const Prediction& prediction, std::size_t i, Score& r
   result.squared_noise += prediction.rtol * prediction.rtol * y;
   result.standardised[i] = (count - y) / sd;
   ResidualBlock& block = result.block;
-  block.residuals[i] = -result.standardised[i];
+  const double excess = count > 0 ? y / count - 1 : 0;
+  const double deviance =
+      2 * (count > 0 ? count * (excess -
+                                (std::abs(excess) < 0.5 ? std::log1p(excess) : std::log(y / count)))
+                     : y);
+  const bool is_close = count > 0 && std::abs(excess) < close_count;
+  block.residuals[i] = is_close ? (y - count) / sd : std::copysign(std::sqrt(deviance), y - count);
+  const double by_y = is_close || derivatives == Derivatives::information
+                          ? 1 / sd
+                          : (1 - count / y) / block.residuals[i];
   for (std::size_t j = 0; j < block.unknowns.size(); ++j)
-    block.jacobian(i, j) = prediction.jacobian(i, j) / sd;
+    block.jacobian(i, j) = by_y * prediction.jacobian(i, j);
   return true;
 }
 
@@ -137,8 +150,8 @@ bool Likelihood::score(const Prediction& prediction, std::span<const NoiseLevel>
     const Observable& observable = problem_.observables[prediction.data[i]->observable];
     const bool added =
         observable.shape == Shape::poisson
-            ? add_count(prediction, i, result)
-            : add_datum(prediction, i, levels[observable.level], derivatives, result);
+            ? add_count(prediction, i, derivatives, result)
+            : add_datum(prediction, i, levels[prediction.data[i]->observable], derivatives, result);
     if (!added) return false;
   }
   return true;
@@ -151,6 +164,7 @@ bool Likelihood::linearise(std::span<const Prediction> predictions,
   for (const Unknown& unknown : problem_.unknowns) count += unknown.prior ? 1 : 0;
   point.blocks.resize(count);
   point.cost = 0;
+  for (const NoiseLevel& level : levels) point.cost += level.charge;
   double squared_noise = 0;
   auto block = point.blocks.begin();
   for (const Prediction& prediction : predictions) {

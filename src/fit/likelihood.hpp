@@ -41,7 +41,8 @@ class Likelihood {
                  Derivatives derivatives, Linearisation& point);
 
  private:
-  bool add_count(const Prediction& prediction, std::size_t i, Score& result);
+  bool add_count(const Prediction& prediction, std::size_t i, Derivatives derivatives,
+                 Score& result);
   bool add_datum(const Prediction& prediction, std::size_t i, NoiseLevel level,
                  Derivatives derivatives, Score& result);
   bool fail(const Prediction& prediction, std::size_t i, std::string_view why);

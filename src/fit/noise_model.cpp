@@ -82,6 +82,36 @@ NoiseLevel combined_level(const LevelData& data, double rounding) {
   return {multiple * absolute, multiple};
 }
 
+// Plain least squares stands unless a likelihood-ratio test at 5 % tells the levels apart. The
+// limit of that test is charged, so that the cost does not jump.
+void prefer_equal_levels(const Problem& problem, std::span<const Prediction> predictions,
+                         std::vector<NoiseLevel>& levels) {
+  double count = 0, squares = 0, cost_apart = 0, floor = 0;
+  for (const Prediction& prediction : predictions) {
+    for (std::size_t i = 0; i < prediction.data.size(); ++i) {
+      const Datum& datum = *prediction.data[i];
+      const Observable& observable = problem.observables[datum.observable];
+      if (!has_open_level(observable, datum)) continue;
+      const double difference = prediction.values[i] - datum.value;
+      const double level = levels[datum.observable].absolute;
+      ++count;
+      squares += difference * difference;
+      cost_apart += std::pow(difference / level, 2) + 2 * std::log(level);
+      floor = std::max(floor, observable.least_level * std::abs(datum.value));
+    }
+  }
+  // Wilson and Hilferty's quantile of chi-square (Proc. Natl. Acad. Sci. 17 (1931) 684).
+  const auto freedom = static_cast<double>(levels.size() - 1);
+  const double limit =
+      freedom * std::pow(1 - 2 / (9 * freedom) + 1.645 * std::sqrt(2 / (9 * freedom)), 3);
+  const double level = std::max(std::sqrt(squares / count), floor);
+  if (squares / level / level + 2 * count * std::log(level) <= cost_apart + limit) {
+    std::ranges::fill(levels, NoiseLevel{level});
+  } else {
+    levels[0].charge = limit;
+  }
+}
+
 }  // namespace
 
 double misfit(const Observable& observable, double predicted, double measured) {
@@ -100,7 +130,7 @@ NoiseModel::NoiseModel(const Problem& problem)
       if (observable.spread == Spread::combined) combined[observable.level].push_back(datum.value);
       is_estimated_ |= is_open || datum.sd_output;
       varies_ |= datum.sd_output || observable.spread != Spread::constant;
-      is_plain_ &= is_open && observable.level == 0;
+      is_plain_ &= is_open && observable.level == 0 && observable.least_level == 0;
     }
   }
   for (std::size_t k = 0; k < levels_.size(); ++k) {
@@ -108,6 +138,9 @@ NoiseModel::NoiseModel(const Problem& problem)
   }
   for (const Unknown& unknown : problem.unknowns) is_plain_ &= !unknown.prior;
   is_plain_ &= !varies_;
+  may_be_equal_ = std::ranges::all_of(problem.observables, [&](const Observable& one) {
+    return one.least_level > 0 && one.unit == problem.observables[0].unit;
+  });
 }
 
 std::size_t NoiseModel::count() const {
@@ -117,7 +150,8 @@ std::size_t NoiseModel::count() const {
   return count;
 }
 
-std::vector<NoiseLevel> NoiseModel::most_likely(std::span<const Prediction> predictions) const {
+std::vector<NoiseLevel> NoiseModel::most_likely(std::span<const Prediction> predictions,
+                                                bool as_weights) const {
   std::vector<LevelData> all(levels_.size());
   for (const Prediction& prediction : predictions) {
     for (std::size_t i = 0; i < prediction.data.size(); ++i) {
@@ -125,26 +159,35 @@ std::vector<NoiseLevel> NoiseModel::most_likely(std::span<const Prediction> pred
       const Observable& observable = problem_.observables[datum.observable];
       if (!has_open_level(observable, datum)) continue;
       const double y = prediction.values[i];
-      const double difference = misfit(observable, y, datum.value);
+      const double difference = misfit(observable, y, datum.value) / observable.share;
       // A prediction that no level explains is left for the likelihood to name.
       if (!std::isfinite(difference) || (observable.spread == Spread::proportional && y == 0))
         continue;
       LevelData& data = all[observable.level];
       data.predicted.push_back(y);
       data.misfits.push_back(difference);
-      data.size = std::max(data.size, observable.log_of_base > 0 ? 1 : std::abs(datum.value));
+      data.size = std::max(
+          data.size, observable.log_of_base > 0 ? 1 : std::abs(datum.value) / observable.share);
     }
   }
   std::vector<NoiseLevel> found(levels_.size());
   for (std::size_t k = 0; k < levels_.size(); ++k) {
     const LevelData& data = all[k];
-    const double floor = is_plain_ ? min_tolerance / data.size : min_level;
+    const double least = as_weights ? problem_.observables[k].least_level : 0;
+    const double floor = is_plain_ ? min_tolerance / data.size : std::max(min_level, least);
     if (levels_[k].spread == Spread::constant)
       found[k].absolute = data.size * data.multiple({data.size, 0}, floor);
     if (levels_[k].spread == Spread::proportional) found[k].relative = data.multiple({0, 1}, floor);
     if (levels_[k].spread == Spread::combined) found[k] = combined_level(data, levels_[k].rounding);
   }
-  return found;
+  std::vector<NoiseLevel> own;
+  own.reserve(found.size());
+  for (const Observable& observable : problem_.observables) {
+    own.push_back(found[observable.level]);
+    own.back().absolute *= observable.share;
+  }
+  if (as_weights && may_be_equal_) prefer_equal_levels(problem_, predictions, own);
+  return own;
 }
 
 }  // namespace odesmith

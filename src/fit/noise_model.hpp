@@ -9,6 +9,7 @@ namespace odesmith {
 /// The variance of a measurement of y is `absolute`^2 + (`relative` y)^2.
 struct NoiseLevel {
   double absolute = 0, relative = 0;
+  double charge = 0;  // What the cost gains where this level needed evidence.
 
   double sd(double y) const {
     return relative == 0 ? absolute : std::hypot(absolute, relative * y);
@@ -18,7 +19,7 @@ struct NoiseLevel {
 /// A prediction less its measurement, on the scale that the observable's noise has.
 double misfit(const Observable& observable, double predicted, double measured);
 
-/// The noise levels that a problem leaves open. They are numbered by `Observable::level`.
+/// The noise levels that a problem leaves open.
 class NoiseModel {
  public:
   explicit NoiseModel(const Problem& problem);
@@ -32,8 +33,10 @@ class NoiseModel {
   /// How many numbers the levels add to the unknowns.
   std::size_t count() const;
 
-  /// The levels under which the data of `predictions` are most likely.
-  std::vector<NoiseLevel> most_likely(std::span<const Prediction> predictions) const;
+  /// For each observable, the level under which the data of `predictions` are most likely. The
+  /// default noise departs from those `as_weights`.
+  std::vector<NoiseLevel> most_likely(std::span<const Prediction> predictions,
+                                      bool as_weights = true) const;
 
  private:
   struct OpenLevel {
@@ -42,6 +45,7 @@ class NoiseModel {
   };
 
   const Problem& problem_;
+  bool may_be_equal_ = false;  // The default levels of variables that have one unit.
   std::vector<OpenLevel> levels_;
   bool is_plain_ = true, is_estimated_ = false, varies_ = false;
 };

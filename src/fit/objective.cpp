@@ -39,7 +39,7 @@ bool Objective::evaluate(const EvaluationOptions& evaluation, Linearisation& poi
 }
 
 Assessment Objective::assess() {
-  Assessment result{noise().most_likely(predictions_)};
+  Assessment result{noise().most_likely(predictions_, false)};
   Score score;
   for (const Prediction& prediction : predictions_) {
     likelihood_.score(prediction, result.levels, Derivatives::none, score);

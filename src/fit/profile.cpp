@@ -74,7 +74,7 @@ class Side {
       end = objective_.descend(end.x, bounds_, findings_.evaluation, optimiser);
     const double change = end.cost - findings_.best.cost;
     const double slack = end.slack + findings_.best.slack;
-    const double rise = std::abs(change) <= slack ? 0 : change / uncertainty_.variance;
+    const double rise = std::abs(change) <= slack ? 0 : change / uncertainty_.variances[j_];
     if (rise < infinity) samples.push_back({value, rise});
     return {end.x, std::sqrt(std::max(rise, 0.0))};
   }
@@ -106,18 +106,19 @@ class Side {
 }  // namespace
 
 std::vector<Profile> find_profiles(WorkerPool& pool, const MultistartResult& findings,
-                                   const Uncertainty& uncertainty) {
-  const std::size_t p = findings.best.x.size();
+                                   const Uncertainty& uncertainty,
+                                   std::span<const std::size_t> unknowns) {
+  const std::size_t p = unknowns.size();
   std::vector<Profile> profiles(p);
   std::vector<std::vector<Profile::Sample>> sides(2 * p);
   pool.run("profiles", 2 * p, [&](Objective& objective, std::size_t k) {
-    Side side(pool, objective, findings, uncertainty, k / 2);
+    Side side(pool, objective, findings, uncertainty, unknowns[k / 2]);
     (k % 2 == 0 ? profiles[k / 2].lower : profiles[k / 2].upper) = side.follow(k % 2 == 0 ? -1 : 1);
     sides[k] = std::move(side.samples);
   });
   for (std::size_t j = 0; j < p; ++j) {
     auto& samples = profiles[j].samples = std::move(sides[2 * j]);
-    samples.push_back({findings.best.x[j], 0});
+    samples.push_back({findings.best.x[unknowns[j]], 0});
     std::ranges::copy(sides[2 * j + 1], std::back_inserter(samples));
     std::ranges::sort(samples, {}, &Profile::Sample::value);
   }

@@ -17,9 +17,10 @@ struct Profile {
   std::optional<double> lower, upper;  // Where the rise passes the 95 % limit.
 };
 
-/// Finds the profile of each unknown (Bates and Watts, Nonlinear Regression Analysis, 1988,
+/// Finds the profile of each of `unknowns` (Bates and Watts, Nonlinear Regression Analysis, 1988,
 /// section 6.1).
 std::vector<Profile> find_profiles(WorkerPool& pool, const MultistartResult& findings,
-                                   const Uncertainty& uncertainty);
+                                   const Uncertainty& uncertainty,
+                                   std::span<const std::size_t> unknowns);
 
 }  // namespace odesmith

@@ -71,7 +71,7 @@ void add_scores(const Problem& problem, const Objective& objective, const Assess
     fit.rss += tallies[c].squares;
     fit.rmse[observable.name] = std::sqrt(tallies[c].squares / tallies[c].count);
     if (!tallies[c].has_level) continue;
-    const NoiseLevel level = assessment.levels[observable.level];
+    const NoiseLevel level = assessment.levels[c];
     if (level.absolute > 0)
       fit.noise[observable.name][observable.log_of_base > 0 ? "sd_log" : "sd"] = level.absolute;
     if (level.relative > 0) fit.noise[observable.name]["cv"] = level.relative;
@@ -120,6 +120,7 @@ std::vector<std::string> residual_notes(const Problem& problem, const Objective&
                                               tallies.begin());
   if (tallies[small].has_level && tallies[large].has_level &&
       problem.observables[small].level == problem.observables[large].level &&
+      problem.observables[small].least_level == 0 &&
       tallies[large].size > drowning_ratio * tallies[small].size) {
     notes.push_back(
         fmt::format("{} is so much larger than {} that it drowns it in the sum of squares; give "

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
+#include "fit/scan.hpp"
 #include "fit/starts.hpp"
 #include "fit/uncertainty.hpp"
 
@@ -64,6 +65,11 @@ class Search {
     rough_ = {.rough = true, .max_steps = rough_steps + rough_step_factor * steps};
     MultistartResult findings{.evaluation = {.max_steps = fine_steps + fine_step_factor * steps}};
     patient_ = {.rough = true, .max_steps = findings.evaluation.max_steps};
+    if (options_.first_start + options_.starts.value_or(round_size) > 2)
+      distant_ = distant_guess(
+          problem_, pool_.objective(),
+          {.rough = true,
+           .max_steps = rough_steps + rough_step_factor * std::min(steps, rough_steps / 10)});
     return findings;
   }
 
@@ -119,7 +125,8 @@ class Search {
     }
   }
 
-  // The first two starts are the guess; every second one grows its horizon.
+  // The first two starts are the guess; every second one grows its horizon. A distant guess takes
+  // half of the starts.
   Optimum run_start(Objective& objective, std::size_t index) {
     if (index == 0)
       return objective.descend(guesses_of(problem_), bounds_, patient_,
@@ -127,9 +134,10 @@ class Search {
     Optimum end;
     for (std::size_t draw = 0; draw < max_draws && end.cost == infinity && !pool_.interrupted();
          ++draw) {
-      std::vector<double> x = index == 1 && draw == 0 ? guesses_of(problem_)
-                                                      : random_start(problem_, options_.seed,
-                                                                     index + draw * max_starts);
+      const bool is_distant = distant_ && index % 4 >= 2;
+      std::vector<double> x = is_distant ? *distant_ : guesses_of(problem_);
+      if (draw > 0 || index > (is_distant ? 3 : 1))
+        x = random_start(problem_, options_.seed, index + draw * max_starts, x);
       if (index % 2 == 1) follow_horizon(objective, x);
       end = objective.descend(x, bounds_, rough_,
                               pool_.watched(rough_descent(true, 100 + 10 * static_cast<int>(p_))));
@@ -254,6 +262,7 @@ class Search {
   std::size_t p_;
   EvaluationOptions rough_, patient_;
   std::span<const Optimum> known_;
+  std::optional<std::vector<double>> distant_;
   std::vector<Optimum> found_;
 };
 

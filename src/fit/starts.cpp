@@ -45,11 +45,13 @@ double draw(const Unknown& unknown, double decades, RandomStream& random) {
 
 }  // namespace
 
-std::vector<double> random_start(const Problem& problem, std::uint64_t seed, std::size_t index) {
+std::vector<double> random_start(const Problem& problem, std::uint64_t seed, std::size_t index,
+                                 std::span<const double> centre) {
   RandomStream random(seed, index);
   std::vector<double> x;
   x.reserve(problem.unknowns.size());
-  for (const Unknown& unknown : problem.unknowns) {
+  for (Unknown unknown : problem.unknowns) {
+    unknown.guess = centre[x.size()];
     x.push_back(std::clamp(draw(unknown, reaches[index / 2 % reaches.size()], random),
                            unknown.bounds.low, unknown.bounds.high));
   }

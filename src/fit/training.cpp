@@ -23,6 +23,7 @@ constexpr double default_validation = 0.25;
 constexpr std::size_t min_conditions_to_split = 4;  // With fewer, times are held out.
 constexpr std::size_t max_training_starts = 10'000;
 constexpr double notable_overfit = 5;
+constexpr double unlearnt_share = 0.7;  // Of a variance.
 
 // A step costs about data times unknowns times the lesser of the two. Above this, the budget is
 // cut.
@@ -72,6 +73,26 @@ void warn_of_overfitting(const Values& held_out, Fit& fit) {
       ", so expect that of new experiments; give more data, or a smaller network");
 }
 
+// Whether the fit explains a fair share of the variance of some variable.
+bool has_learnt(const Problem& problem, const Fit& fit) {
+  for (std::size_t k = 0; k < problem.observables.size(); ++k) {
+    double count = 0, mean = 0, squares = 0;
+    for (const Condition& condition : problem.conditions) {
+      for (const Datum& datum : condition.data) {
+        if (datum.observable != k) continue;
+        const double change = datum.value - mean;
+        mean += change / ++count;
+        squares += change * (datum.value - mean);
+      }
+    }
+    const auto rmse = fit.rmse.find(problem.observables[k].name);
+    if (rmse == fit.rmse.end() || squares == 0 ||
+        std::pow(rmse->second, 2) < unlearnt_share * squares / count)
+      return true;
+  }
+  return false;
+}
+
 // The steps of a training, in the order in which `run` takes them.
 class Training {
  public:
@@ -101,6 +122,14 @@ class Training {
     Fit fit = describe(ends);
     fit.rhs_evaluations += pool.rhs_evaluations();
     fit.converged &= best_.cost < infinity && !pool.interrupted();
+    if (fit.converged && !has_learnt(problem_, fit)) {
+      fit.converged = false;
+      fit.warnings.emplace_back(
+          "the training did not converge: the model follows the data little better than their "
+          "mean; "
+          "train on a shorter span first, and go on from there with " +
+          option("params"));
+    }
     if (pool.interrupted())
       fit.warnings.emplace_back(
           "the training was interrupted, so these are only the best weights so far");

@@ -2,6 +2,7 @@
 
 #include <boost/math/distributions/students_t.hpp>
 
+#include "fit/level_errors.hpp"
 #include "fit/objective.hpp"
 #include "numeric/normal_equations.hpp"
 
@@ -11,6 +12,7 @@ namespace {
 using Status = Uncertainty::Status;
 
 constexpr double confidence = 0.95;
+constexpr double all_but_normal = 1e8;  // Degrees of freedom.
 
 // A direction this weak, beside the strongest, is below the accuracy of the sensitivities.
 constexpr double min_singular_value = 1e-7;
@@ -18,6 +20,7 @@ constexpr double min_singular_value = 1e-7;
 constexpr double min_part = 1e-4;
 
 double t_quantile(double freedom) {
+  if (freedom > all_but_normal) return normal_quantile;
   using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   return quantile(boost::math::students_t_distribution<double, Policy>(freedom),
                   (1 + confidence) / 2);
@@ -33,6 +36,46 @@ void set_variance(const Problem& problem, const NoiseModel& noise, double cost, 
   if (!noise.is_estimated() || !result.has_errors) return;
   result.variance = (noise.is_plain() ? cost : n) / result.freedom;
   result.quantile = t_quantile(result.freedom);
+}
+
+// Sets the factor, the unseen directions and the errors, all for a variance of 1.
+void invert(std::span<const ResidualBlock> blocks, std::span<const double> scales,
+            Uncertainty& result) {
+  auto [seen, unseen] = NormalEquations(blocks, scales, min_singular_value).directions();
+  result.errors.assign(scales.size(), std::nullopt);
+  for (std::size_t j = 0; j < scales.size(); ++j) {
+    if (scales[j] == 0) continue;
+    double part = 0;
+    for (std::size_t d = 0; d < unseen.columns(); ++d) part += unseen(j, d) * unseen(j, d);
+    const bool is_entangled = std::sqrt(part) > min_part;
+    result.status[j] = is_entangled ? Status::entangled : Status::determined;
+    for (std::size_t d = 0; d < seen.rows(); ++d) seen(d, j) /= scales[j];
+    if (!is_entangled) result.errors[j] = norm(seen.column(j));
+    for (std::size_t d = 0; d < unseen.columns(); ++d)
+      unseen(j, d) = is_entangled ? unseen(j, d) / scales[j] : 0;
+  }
+  result.factor = std::move(seen);
+  result.unseen = std::move(unseen);
+}
+
+void inflate(std::size_t j, double variance, Uncertainty& result) {
+  for (std::size_t d = 0; d < result.rank(); ++d) result.factor(d, j) *= std::sqrt(variance);
+  if (auto& error = result.errors[j]) *error *= std::sqrt(variance);
+}
+
+void weigh_levels(LevelErrors& levels, std::span<const double> scales, Uncertainty& result) {
+  const std::vector<std::optional<double>> plain = result.errors;
+  const std::vector<ResidualBlock> blocks = levels.unbiased(result.factor);
+  invert(blocks, scales, result);
+  const std::vector<LevelErrors::Effect> effects = levels.effects(blocks, result.factor);
+  for (std::size_t j = 0; j < effects.size(); ++j) {
+    inflate(j, effects[j].inflation, result);
+    result.quantiles[j] = t_quantile(effects[j].freedom);
+    const auto& before = plain[j];
+    const auto& now = result.errors[j];
+    if (before && now)
+      result.variances[j] = std::pow(*now / *before * result.quantiles[j] / result.quantile, 2);
+  }
 }
 
 }  // namespace
@@ -81,24 +124,17 @@ Uncertainty find_uncertainty(const Problem& problem, const NoiseModel& noise,
     if (scales[j] == 0) result.status[j] = Status::no_effect;
     if (result.status[j] != Status::determined) scales[j] = 0;
   }
-  auto [seen, unseen] = NormalEquations(point.blocks, scales, min_singular_value).directions();
-  set_variance(problem, noise, point.cost, seen.rows(), result);
-
-  result.errors.resize(p);
-  for (std::size_t j = 0; j < p; ++j) {
-    if (scales[j] == 0) continue;
-    double part = 0;
-    for (std::size_t d = 0; d < unseen.columns(); ++d) part += unseen(j, d) * unseen(j, d);
-    const bool is_entangled = std::sqrt(part) > min_part;
-    const double unit = std::sqrt(result.variance) / scales[j];
-    if (is_entangled) result.status[j] = Status::entangled;
-    if (!is_entangled && result.has_errors) result.errors[j] = unit * norm(seen.column(j));
-    for (std::size_t d = 0; d < seen.rows(); ++d) seen(d, j) *= unit;
-    for (std::size_t d = 0; d < unseen.columns(); ++d)
-      unseen(j, d) = is_entangled ? unseen(j, d) / scales[j] : 0;
+  invert(point.blocks, scales, result);
+  set_variance(problem, noise, point.cost, result.rank(), result);
+  result.quantiles.assign(p, result.quantile);
+  result.variances.assign(p, result.variance);
+  if (!result.has_errors) {
+    result.errors.assign(p, std::nullopt);
+  } else if (LevelErrors levels(problem, point); noise.is_estimated() && !levels.is_single()) {
+    weigh_levels(levels, scales, result);
+  } else {
+    for (std::size_t j = 0; j < p; ++j) inflate(j, result.variance, result);
   }
-  result.factor = std::move(seen);
-  result.unseen = std::move(unseen);
   return result;
 }
 

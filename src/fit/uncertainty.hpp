@@ -21,6 +21,9 @@ struct Uncertainty {
   double freedom = 0;
   double variance = 1;  // How far the cost rises one standard error away.
   double quantile = 0;  // How many standard errors the 95 % interval reaches.
+  /// The same for each unknown, which may rest on a prior or on one variable's level. Its interval
+  /// ends where the cost has risen by its variance times the square of the common quantile.
+  std::vector<double> quantiles, variances;
   bool has_errors = false;
 
   std::size_t rank() const { return factor.rows(); }

@@ -63,6 +63,15 @@ std::vector<double> parameter_values(const Equations& model, const Overrides& ov
   return values;
 }
 
+std::vector<double> parameter_values(const Equations& model,
+                                     const std::map<std::string, double>& set) {
+  Overrides overrides(model.parameters.size());
+  for (const auto& [name, value] : set) {
+    if (const auto index = find_parameter(model, name)) overrides[*index] = value;
+  }
+  return parameter_values(model, overrides);
+}
+
 void append_parameter_value(const Equations& model, std::vector<double>& values) {
   const std::size_t next = values.size();
   const Parameter& parameter = model.parameters[next];
@@ -131,6 +140,25 @@ void require_finite(const Equations& model, std::span<const double> values) {
   for (const auto& [holds, span, message, hint] : model.requirements) {
     if (parameter_only_value(model, holds, values) == 0) refuse(span, message, hint);
   }
+}
+
+Interval bounds_at(const Equations& model, std::size_t index, std::span<const double> values) {
+  const Parameter& parameter = model.parameters[index];
+  const auto value = [&](std::optional<Id> formula, double otherwise) {
+    return formula ? parameter_only_value(model, *formula, values) : otherwise;
+  };
+  return {value(parameter.min_formula, parameter.min), value(parameter.max_formula, parameter.max)};
+}
+
+void require_within_bounds(const Equations& model, std::size_t index, double value,
+                           std::span<const double> values) {
+  const auto [low, high] = bounds_at(model, index, values);
+  if (!(value < low || value > high)) return;
+  const Parameter& parameter = model.parameters[index];
+  refuse(parameter.span,
+         fmt::format("{} = {} lies {} of {}", parameter.name, value,
+                     value < low ? "below its 'min'" : "above its 'max'", value < low ? low : high),
+         "give a value within the bounds, or change them in the model");
 }
 
 std::vector<Output> variables(const Equations& model) {

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <cmath>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "base/interval.hpp"
 #include "base/source.hpp"
 #include "expr/graph.hpp"
 #include "model/event.hpp"
@@ -22,6 +25,7 @@ struct Quantity {
   std::optional<double> nominal;
   double min = -std::numeric_limits<double>::infinity();
   double max = std::numeric_limits<double>::infinity();
+  std::optional<Id> min_formula, max_formula;  // A bound that follows parameters.
   bool listed = true;       // An unlisted variable is a column only when asked for by name.
   std::optional<Id> scale;  // The size that follows from others' nominal values, if it has none.
   std::string scale_from;   // The name of one of those others.
@@ -39,6 +43,9 @@ struct Parameter : Quantity {
   Role role = Role::ordinary;
   Id value = Graph::zero;  // It reads only earlier parameters.
 
+  bool has_bounds() const {
+    return std::isfinite(min) || std::isfinite(max) || min_formula || max_formula;
+  }
   bool is_public() const { return role == Role::ordinary || role == Role::initial_value; }
 };
 
@@ -129,12 +136,23 @@ using Overrides = std::vector<std::optional<double>>;
 /// The value of every parameter at the start.
 std::vector<double> parameter_values(const Equations& model, const Overrides& overrides);
 
+/// The same for values by name. Names of no parameter are passed over.
+std::vector<double> parameter_values(const Equations& model,
+                                     const std::map<std::string, double>& set);
+
 /// Appends the value of the next parameter, or those of the whole implicit block that it starts.
 void append_parameter_value(const Equations& model, std::vector<double>& values);
 
 /// Refuses the first of `values` that is not finite, showing its definition, and values that miss
 /// one of the model's requirements.
 void require_finite(const Equations& model, std::span<const double> values);
+
+/// The bounds of the parameter `index`, where all have these `values`.
+Interval bounds_at(const Equations& model, std::size_t index, std::span<const double> values);
+
+/// Refuses a `value` for that parameter which lies outside them.
+void require_within_bounds(const Equations& model, std::size_t index, double value,
+                           std::span<const double> values);
 
 /// The value of an expression of numbers and parameters.
 double parameter_only_value(const Equations& model, Id expression,

@@ -19,7 +19,9 @@ struct Event {
   };
   struct On {
     std::string column;
-    std::size_t amount;  // The parameter that holds the row's value.
+    std::size_t amount;             // The parameter that holds the row's value.
+    std::string unit{};             // The one that its place in the event calls for, if any.
+    std::vector<double> factors{};  // The plain numbers beside it, which may convert it by hand.
   };
 
   /// SBML's way to act: after a delay, and one event at a time by priority. The assignments to

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace odesmith {
@@ -37,11 +38,16 @@ struct Measurement {
   std::optional<double> sd{};
 };
 
+/// One spelling for the labels 1, 1.0 and 001. Any other label is its own.
+std::string label_key(std::string_view label);
+
 /// One run of a model, and what was measured in it.
 struct Experiment {
   std::string label;
   double start = 0;
   std::map<std::size_t, double> settings;  // The key is the parameter.
+  /// The parameters that the tables give only to other experiments, with their names.
+  std::map<std::size_t, std::string> gaps{};
   Forcing forcing;
   std::vector<Measurement> measurements;  // They are in the order of time.
 };

@@ -31,6 +31,7 @@ struct Unknown {
   std::optional<double> nominal{};
   std::optional<Prior> prior{}, start_prior{};
   std::optional<Interval> start_range{};
+  std::optional<double> measured{};  // For a start value, the first measurement of its state.
   bool starts_linear = false;  // Starts are spread evenly over the values, whatever the scale.
 };
 
@@ -42,6 +43,9 @@ struct Observable {
   Spread spread = Spread::constant;
   double log_of_base = 0;  // It is above 0 if the noise is that of the logarithm.
   std::size_t level = 0;   // Observables with one number share the noise level that is estimated.
+  double share = 1;        // Its standard deviation, in units of that level.
+  double least_level = 0;  // While the unknowns are sought, as a share of the largest datum.
+  double size = 0;         // The root mean square of its data.
 };
 
 struct Datum {

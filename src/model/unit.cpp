@@ -14,6 +14,7 @@ namespace {
 
 constexpr double slack = 1e-9;
 constexpr int max_nesting = 20;
+constexpr std::size_t max_joined_groups = 10;  // Every subset of them is tried.
 
 struct Known {
   std::string_view words;  // Each word stands between spaces.
@@ -56,8 +57,9 @@ constexpr auto prefixes = std::to_array<std::pair<std::string_view, int>>({
     {"n", -9}, {"p", -12}, {"f", -15}, {"a", -18}, {"z", -21}, {"y", -24}});
 
 constexpr auto typography = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"**", "^"}, {"·", "."}, {"⋅", "."}, {"×", "*"}, {"−", "-"}, {"⁻", "-"}, {"¹", "1"}, {"²", "2"},
-    {"³", "3"}, {"⁴", "4"}});
+    {"**", "^"}, {"·", "."}, {"⋅", "."}, {"×", "*"}, {"−", "-"}, {"⁻", "-"}, {"⁺", "+"}, {"⁰", "0"},
+    {"¹", "1"}, {"²", "2"}, {"³", "3"}, {"⁴", "4"}, {"⁵", "5"}, {"⁶", "6"}, {"⁷", "7"}, {"⁸", "8"},
+    {"⁹", "9"}});
 // clang-format on
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -211,6 +213,11 @@ bool Unit::is_same(const Unit& other) const {
   return has_dimension_of(other) && std::abs(log_size_ - other.log_size_) < slack;
 }
 
+bool Unit::is_known() const {
+  return std::ranges::all_of(
+      dimensions_, [](const auto& one) { return std::ranges::count(bases, one.first) > 0; });
+}
+
 bool Unit::is_celsius() const {
   return words_.size() == 1 && words_[0].second == 1 && as_difference().words_ != words_;
 }
@@ -225,6 +232,67 @@ Unit Unit::as_difference() const {
   return result;
 }
 
+std::vector<std::string> Unit::words() const {
+  std::vector<std::string> list;
+  list.reserve(words_.size());
+  for (const auto& [word, power] : words_) list.push_back(word);
+  return list;
+}
+
+double Unit::power_of(std::string_view word) const {
+  const auto place = std::ranges::find(words_, word, &Powers::value_type::first);
+  return place == words_.end() ? 0 : place->second;
+}
+
+std::vector<Unit> Unit::groups() const {
+  std::vector<Unit> firsts;
+  std::vector<Unit> list;
+  for (const auto& [word, power] : words_) {
+    const Unit one = of_word(word);
+    const auto first = std::ranges::find_if(
+        firsts, [&](const Unit& other) { return other.has_dimension_of(one); });
+    const auto place = static_cast<std::size_t>(first - firsts.begin());
+    if (first == firsts.end()) firsts.push_back(one);
+    list.resize(firsts.size());
+    list[place] = list[place].times(one, power);
+  }
+  return list;
+}
+
+bool Unit::is_ratio() const {
+  return std::ranges::all_of(words_,
+                             [](const auto& one) { return of_word(one.first).is_dimensionless(); });
+}
+
+bool Unit::has_two_sizes() const {
+  return std::ranges::any_of(words_, [&](const auto& a) {
+    return std::ranges::any_of(words_, [&](const auto& b) {
+      return a.second * b.second < 0 && !of_word(a.first).is_same(of_word(b.first));
+    });
+  });
+}
+
+Unit Unit::cancelling() const {
+  if (words_.size() < 2) return {};
+  Unit whole;
+  std::vector<Unit> others;
+  for (const Unit& group : groups()) {
+    if (group.is_ratio()) continue;
+    if (group.is_dimensionless()) whole = whole.times(group);
+    if (!group.is_dimensionless() && others.size() < max_joined_groups) others.push_back(group);
+  }
+  // Different words may cancel too, as in mM.L/mol.
+  Unit best;
+  for (std::size_t subset = 1; subset < std::size_t{1} << others.size(); ++subset) {
+    Unit part;
+    for (std::size_t k = 0; k < others.size(); ++k) {
+      if ((subset >> k & 1U) != 0) part = part.times(others[k]);
+    }
+    if (part.is_dimensionless() && part.words_.size() > best.words_.size()) best = part;
+  }
+  return whole.times(best);
+}
+
 std::string Unit::text() const {
   std::array<std::string, 2> sides;
   for (const auto& [word, power] : words_) {
@@ -237,6 +305,13 @@ std::string Unit::text() const {
   if (above.empty()) above = "1";
   if (below.empty()) return above;
   return above + "/" + (below.find('.') == std::string::npos ? below : "(" + below + ")");
+}
+
+std::optional<std::string> name_of_time_unit(const Unit& unit) {
+  for (const char* name : {"ns", "us", "ms", "s", "min", "h", "d", "wk", "month", "yr"}) {
+    if (unit.is_same(Unit::parse(name).value_or(Unit()))) return name;
+  }
+  return std::nullopt;
 }
 
 }  // namespace odesmith

@@ -19,6 +19,8 @@ constexpr double stalled_share = 1e-3;
 constexpr std::size_t steps_for_a_gain = 8;
 constexpr double min_radius = 1e-14;
 constexpr double max_unit_radius = 5;
+constexpr double across_kink = 1e-3;  // A share of the best step.
+constexpr int max_halvings = 10;
 
 // Many models degenerate on a bound (a rate of 0), so it is only reached after repeated pushes.
 constexpr double share_to_bound = 0.9;
@@ -70,7 +72,10 @@ class TrustRegion {
     for (int evaluations = 0; evaluations < options_.max_evaluations; ++evaluations) {
       if (ideal.reach <= options_.converged_share * length_) return true;
       if (options_.go_on && !options_.go_on()) return false;
-      if (has_levelled_off()) return true;
+      if (has_levelled_off()) {
+        if (ideal.fall <= negligible_fall() || follow_kink(ideal) != Kink::left) return true;
+        ideal = propose(unlimited, true);
+      }
       // Very near the minimum the cost is too noisy to judge a step, but its gradient is not.
       const bool close = ideal.reach <= stalled_share * length_ + point_.noise;
       const bool trusted = close && ideal.reach * ideal.reach <= point_.slack();
@@ -78,15 +83,21 @@ class TrustRegion {
       last_reach = trusted ? ideal.reach : unlimited;
 
       const Step step = trusted ? ideal : propose(radius_, false);
-      if (step.x == point_.x || radius_ < min_radius * (options_.unit_scales ? 1 : length_))
-        return close || (options_.unit_scales &&
-                         propose(1, true).fall <= point_.slack() + stalled_share * variance());
-      if (attempt(step, trusted)) ideal = propose(unlimited, true);
+      if (step.x == point_.x || radius_ < min_radius * (options_.unit_scales ? 1 : length_)) {
+        if (close || (options_.unit_scales && propose(1, true).fall <= negligible_fall()))
+          return true;
+        const Kink kink = follow_kink(ideal);
+        if (kink != Kink::left) return kink == Kink::minimum;
+        ideal = propose(unlimited, true);
+      } else if (attempt(step, trusted))
+        ideal = propose(unlimited, true);
     }
     return false;
   }
 
  private:
+  enum class Kink : std::uint8_t { none, minimum, left };
+
   struct Step {
     std::vector<double> x;
     std::vector<bool> clipped;
@@ -97,6 +108,57 @@ class TrustRegion {
 
   double variance() const {
     return length_ * length_ / static_cast<double>(point_.residual_count());
+  }
+
+  double negligible_fall() const { return point_.slack() + stalled_share * variance(); }
+
+  // On a kink, each side's gradient leads to the other side. The shortest mix of the two leads
+  // along it, and vanishes at a minimum (Wolfe, Math. Programming Study 3 (1975) 145-173).
+  Kink follow_kink(const Step& ideal) {
+    const std::vector<double> scales = free_scales();
+    trial_.x = point_.x;
+    for (std::size_t j = 0; j < p_; ++j) trial_.x[j] += across_kink * (ideal.x[j] - point_.x[j]);
+    if (!evaluate_(trial_)) return Kink::none;
+    const std::vector<double> beyond = trial_.gradient();
+    const std::vector<double> ours = target(scales, gradient_, unlimited);
+    const std::vector<double> theirs = target(scales, beyond, unlimited);
+    double along = 0, apart = 0;
+    for (std::size_t j = 0; j < p_; ++j) {
+      along += gradient_[j] * (theirs[j] - ours[j]);
+      apart += (gradient_[j] - beyond[j]) * (theirs[j] - ours[j]);
+    }
+    if (!(along > 0 && along < apart)) return Kink::none;
+    std::vector<double> move(p_);
+    double fall = 0;
+    for (std::size_t j = 0; j < p_; ++j) {
+      move[j] = std::lerp(ours[j], theirs[j], along / apart) - point_.x[j];
+      fall -= std::lerp(gradient_[j], beyond[j], along / apart) * move[j];
+    }
+    const double least_gain = std::max(point_.slack(), options_.min_gain * variance());
+    for (int halvings = 0; std::ldexp(fall, -halvings) > least_gain && halvings < max_halvings;
+         ++halvings) {
+      for (std::size_t j = 0; j < p_; ++j)
+        trial_.x[j] = std::clamp(point_.x[j] + std::ldexp(move[j], -halvings), bounds_[j].low,
+                                 bounds_[j].high);
+      if (!evaluate_(trial_) || !(trial_.cost < point_.cost - least_gain / 2)) continue;
+      std::swap(point_, trial_);
+      costs_.clear();
+      enter_point();
+      radius_ = across_kink * ideal.length;
+      return Kink::left;
+    }
+    return fall <= negligible_fall() ? Kink::minimum : Kink::none;
+  }
+
+  // An unknown that presses against its bound gets a zero.
+  std::vector<double> free_scales() const {
+    std::vector<double> scales = scales_;
+    for (std::size_t j = 0; j < p_; ++j) {
+      if ((point_.x[j] <= bounds_[j].low && gradient_[j] >= 0) ||
+          (point_.x[j] >= bounds_[j].high && gradient_[j] <= 0))
+        scales[j] = 0;
+    }
+    return scales;
   }
 
   // A valley that falls ever more slowly towards infinity has no point where the step vanishes.
@@ -140,12 +202,7 @@ class TrustRegion {
   Step propose(double radius, bool up_to_bounds) {
     const std::vector<double>& x = point_.x;
     Step step{x, std::vector<bool>(p_)};
-    std::vector<double> scales = scales_;
-    for (std::size_t j = 0; j < p_; ++j) {
-      if ((x[j] <= bounds_[j].low && gradient_[j] >= 0) ||
-          (x[j] >= bounds_[j].high && gradient_[j] <= 0))
-        scales[j] = 0;
-    }
+    std::vector<double> scales = free_scales();
     std::vector<double> move(p_);
     for (int limits = 0; std::ranges::any_of(scales, [](double s) { return s > 0; }); ++limits) {
       const auto goal = target(scales, limits == 0 ? gradient_ : point_.gradient(move), radius);

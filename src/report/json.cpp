@@ -83,6 +83,12 @@ std::string to_json(const Fit& fit) {
                                          {"upper", or_null(estimate.upper)}};
   }
   json["fixed"] = fit.fixed;
+  json["units"] = Json::object();
+  for (const auto& [name, value] : fit.values()) {
+    const auto unit = fit.units.find(name.substr(0, name.find('@')));
+    if (unit != fit.units.end() && !unit->second.empty()) json["units"][name] = unit->second;
+  }
+  json["time_unit"] = fit.time_unit;
   json["measurements"] = fit.measurements;
   json["rss"] = fit.rss;
   json["nllh"] = fit.nllh;
@@ -127,6 +133,8 @@ StoredFit load_fit(const std::filesystem::path& file) {
     if (json.contains("converged") && json["converged"] == false)
       stored.warnings.push_back("the fit in " + quote(source.name()) + " did not converge");
     if (json.contains("fixed")) values = json["fixed"].get<Values>();
+    if (json.contains("units")) json["units"].get_to(stored.units);
+    stored.time_unit = json.value("time_unit", "");
     if (json.contains("weights")) values.merge(json["weights"].get<Values>());
     for (const auto& [name, estimate] : json.at("parameters").get_ref<const Json::object_t&>()) {
       values[name] = estimate.at("value").get<double>();

@@ -297,8 +297,9 @@ std::shared_ptr<const Equations> with_boundaries_met(const std::shared_ptr<const
   if (!given.boundary || !given.has_open_start()) return model;
   if (study.experiments.size() != 1 || study.experiments[0].start != given.start)
     refuse("a boundary value problem takes the data of one experiment, and its own start");
-  const Experiment& experiment = study.experiments[0];
-  const Overrides overrides = with_settings(read_overrides(given, set), experiment);
+  Study own = study;
+  const Experiment& experiment = own.experiments[0];
+  const Overrides overrides = with_settings(read_overrides(given, set, own), experiment);
 
   auto result = std::make_shared<Equations>(given);
   result->boundary = Boundary{given.boundary->time};

@@ -42,25 +42,36 @@ Overrides read_overrides(const Equations& model, const Values& set) {
 }
 
 Overrides read_overrides(const Equations& model, const Values& set, Study& study) {
-  Values shared;
-  for (const auto& [name, value] : set) {
+  Values shared, own;
+  for (const auto& [name, value] : set)
+    (name.find('@') == std::string::npos || find_parameter(model, name) ? shared : own)[name] =
+        value;
+  Overrides overrides = read_overrides(model, shared);
+  for (Experiment& experiment : study.experiments)
+    std::erase_if(experiment.settings,
+                  [&](const auto& one) { return overrides[one.first].has_value(); });
+  for (const auto& [name, value] : own) {
     const std::size_t sign = name.find('@');
-    if (sign == std::string::npos || find_parameter(model, name)) {
-      shared[name] = value;
-      continue;
-    }
     const auto experiment =
-        std::ranges::find(study.experiments, name.substr(sign + 1), &Experiment::label);
+        std::ranges::find(study.experiments, label_key(name.substr(sign + 1)),
+                          [](const Experiment& one) { return label_key(one.label); });
     if (experiment == study.experiments.end())
       refuse(option("set") + ": " + quote(name) + " names an experiment that the data do not have",
              "name the data, and their column of experiments with " + option("group"));
     experiment->settings[require_parameter(model, name.substr(0, sign), option("set"))] = value;
   }
-  return read_overrides(model, shared);
+  return overrides;
 }
 
 Overrides with_settings(Overrides overrides, const Experiment& experiment) {
   for (const auto& [index, value] : experiment.settings) overrides[index] = value;
+  for (const auto& [index, name] : experiment.gaps) {
+    if (overrides[index]) continue;
+    refuse(fmt::format("the tables give {} to other experiments, but not to {}", quote(name),
+                       quote(experiment.label)),
+           "fill it in, or give " +
+               option("set", printable(name + "@" + experiment.label) + "=VALUE"));
+  }
   return overrides;
 }
 

@@ -24,10 +24,11 @@ Tolerance declared_tolerance(const Equations& model, double rtol);
 /// The values that `set` names, by parameter. Refuses other names.
 Overrides read_overrides(const Equations& model, const Values& set);
 
-/// The same, but a name such as `V@3` becomes a setting of that experiment of `study`.
+/// The same, but a name such as `V@3` becomes a setting of that experiment of `study`. What
+/// `set` gives takes the place of what the tables do.
 Overrides read_overrides(const Equations& model, const Values& set, Study& study);
 
-/// `overrides` for one experiment. Its own settings count for more.
+/// `overrides` for one experiment. Its own settings count for more. Refuses a gap in them.
 Overrides with_settings(Overrides overrides, const Experiment& experiment);
 
 /// Refuses a job that runs beyond the samples of an input.

@@ -171,6 +171,8 @@ std::string Tuner::save(const Values& moved) {
                           : Fit{.rss = none, .nllh = none, .aic = none};
     result.converged = false;
     result.fixed = now->others;
+    result.units = now->model.units();
+    result.time_unit = now->model.time_unit();
     for (const Slider& slider : now->sliders) {
       const bool is_moved = moved.contains(slider.name);
       if (!is_moved && slider.follows) continue;

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/text.hpp"
+#include "formats/data/summer_time.hpp"
 
 namespace odesmith {
 namespace {
@@ -17,6 +19,37 @@ enum class Kind : std::uint8_t { clock, local, zoned };
 constexpr std::array kind_names{"a time with no date", "a date with no time zone",
                                 "a date with a time zone"};
 
+enum class Order : std::uint8_t { day_first, month_first, doubtful };
+
+Interval range_of(const Moments& moments) {
+  Interval range{HUGE_VAL, -HUGE_VAL};
+  for (const auto& moment : moments) {
+    if (moment)
+      range = {std::min(range.low, static_cast<double>(*moment)),
+               std::max(range.high, static_cast<double>(*moment))};
+  }
+  return range;
+}
+
+// Dotted dates mostly start with the day. But where that reading spreads them over more time than
+// the other, what it takes for months may be days. A clock that runs on through midnight proves it.
+Order order_of_dotted(const Moments& by_day, const Moments& by_month,
+                      std::optional<Order> elsewhere) {
+  if (range_of(by_day).width() <= range_of(by_month).width())
+    return elsewhere.value_or(Order::day_first);
+  std::optional<std::size_t> last;
+  bool is_unbroken = true, months_rise = true, days_rise = true;
+  for (std::size_t r = 0; r < by_day.size(); ++r) {
+    if (!by_day[r]) continue;
+    const std::size_t before = std::exchange(last, r).value_or(r);
+    is_unbroken &= std::abs(by_month[r].value_or(0) - by_month[before].value_or(0)) <= one_day / 4;
+    months_rise &= by_month[r] >= by_month[before];
+    days_rise &= by_day[r] >= by_day[before];
+  }
+  if (is_unbroken) return Order::month_first;
+  return days_rise && !months_rise ? Order::day_first : elsewhere.value_or(Order::doubtful);
+}
+
 // The timestamps of all sheets, each as microseconds on one scale.
 class MomentReader {
  public:
@@ -24,6 +57,7 @@ class MomentReader {
 
   bool assumes_hours() const { return assumes_hours_; }
   bool has_durations() const { return has_durations_; }
+  bool is_local() const { return kind_ == Kind::local; }
   bool has_dates() const { return kind_ != Kind::clock; }
 
   Moments read(const Sheet& sheet) {
@@ -37,7 +71,7 @@ class MomentReader {
     std::optional<Cell> doubtful;
     bool days_differ = false;
     std::optional<Timestamp> first;
-    for (std::size_t r = sheet.first_row(); r < sheet.table().rows(); ++r) {
+    for (const std::size_t r : sheet.rows()) {
       if (sheet.is_blank(r, time)) continue;
       const Timestamp stamp = timestamp(sheet, r);
       if (!first) first = stamp;
@@ -55,6 +89,15 @@ class MomentReader {
       }
       if (!doubtful) doubtful = sheet.cell(r, date);
     }
+    if (doubtful && first && first->has_dots) {
+      if (day_fits && month_fits) {
+        const Order order = order_of_dotted(by_day, by_month, last_dotted_);
+        day_fits = order != Order::month_first;
+        month_fits = order != Order::day_first;
+      }
+      if (day_fits != month_fits)
+        note_dotted(day_fits ? Order::day_first : Order::month_first, *doubtful);
+    }
     // Within one day the order changes no time.
     if (doubtful && day_fits && month_fits && (days_differ || !is_alone_)) {
       refuse(*doubtful, "this date may start with its day or with its month",
@@ -66,6 +109,12 @@ class MomentReader {
   }
 
  private:
+  void note_dotted(Order order, Cell cell) {
+    if (std::exchange(last_dotted_, order).value_or(order) == order) return;
+    refuse(cell, "this date has its day and month in another order than an earlier table",
+           "write dates like 2024-03-01");
+  }
+
   static Timestamp parsed(const Sheet& sheet, std::size_t row, const Column& column) {
     if (const auto stamp = sheet.cell(row, column).timestamp()) return *stamp;
     refuse(sheet.cell(row, column),
@@ -81,6 +130,7 @@ class MomentReader {
       const Timestamp date = parsed(sheet, row, *dates);
       stamp.day_first = date.day_first;
       stamp.month_first = date.month_first;
+      stamp.has_dots = date.has_dots;
     }
     if (stamp.has_two_parts && lower_case(time.written_unit) == "mm:ss") {
       stamp.clock /= 60;
@@ -103,6 +153,7 @@ class MomentReader {
   bool assumes_hours_ = false;
   bool has_durations_ = false;
   std::optional<Kind> kind_;
+  std::optional<Order> last_dotted_;
 };
 
 std::string label_of(const Sheet& sheet, std::size_t row) {
@@ -135,9 +186,22 @@ void pass_midnights(const Sheet& sheet, Moments& moments, bool is_alone, Remarks
   }
 }
 
+void add_logs(const Sheet& sheet, Moments& moments, std::vector<LocalLog>& logs) {
+  const Column& time = *sheet.find(Role::time);
+  if (time.written_unit.starts_with("GMT") || time.written_unit.starts_with("UTC")) return;
+  std::map<std::string, std::size_t> places;
+  for (const std::size_t r : sheet.rows()) {
+    auto& moment = moments[r];
+    if (!moment) continue;
+    const std::size_t place = places.try_emplace(label_of(sheet, r), logs.size()).first->second;
+    logs.resize(std::max(logs.size(), place + 1));
+    logs[place].entries.push_back({sheet.cell(r, time), &*moment});
+  }
+}
+
 Conversion seconds_to_model_time(const Equations& model, const Sheet& sheet) {
   if (const auto conversion = find_conversion("s", model.time.unit)) return *conversion;
-  refuse(sheet.cell(sheet.first_row(), *sheet.find(Role::time)),
+  refuse(sheet.cell(sheet.rows()[0], *sheet.find(Role::time)),
          fmt::format("dates and clock times need a model whose {} has a unit of time",
                      quote(model.time.name)),
          "give it one with a line such as: time from 0 to 48 [h]");
@@ -158,6 +222,11 @@ Calendar::Calendar(const Equations& model, std::span<const Sheet> sheets, Remark
     const Moments& moments = moments_[sheet] = reader.read(*sheet);
     is_elapsed_ |=
         reader.has_durations() || (!reader.has_dates() && std::ranges::max(moments) >= one_day);
+  }
+  if (reader.is_local()) {
+    std::vector<LocalLog> logs;
+    for (const Sheet* sheet : stamped) add_logs(*sheet, moments_[sheet], logs);
+    undo_summer_time(logs, remarks);
   }
   for (const Sheet* sheet : stamped) {
     if (!reader.has_dates() && !is_elapsed_)

@@ -5,8 +5,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "formats/data/meanings.hpp"
+#include "formats/data/layout.hpp"
 #include "formats/data/numbers.hpp"
+#include "model/experiment.hpp"
 
 namespace odesmith {
 
@@ -15,13 +16,16 @@ struct Remarks {
   std::vector<std::string> notes, warnings;
 };
 
+/// The spelling in which each experiment was first named, by its `label_key`.
+using Labels = std::unordered_map<std::string, std::string>;
+
 /// How to get rid of a row that holds no data.
 std::string_view fix_for_remark(const Table& table);
 
 /// A table read against a model: where its header is, and what each column holds.
 class Sheet {
  public:
-  Sheet(const Table& table, const Meanings& meanings, Remarks& remarks);
+  Sheet(const TableBlock& block, const Meanings& meanings, Labels& labels, Remarks& remarks);
 
   const Table& table() const { return table_; }
   const std::vector<Column>& columns() const { return columns_; }
@@ -29,7 +33,9 @@ class Sheet {
   /// The column of standard deviations that belongs to `measured`, if any.
   const Column* deviations(const Column& measured) const;
   const std::vector<std::string>& unmatched() const { return unmatched_; }
-  std::size_t first_row() const { return first_row_; }
+  std::size_t header() const { return header_; }
+  /// Those of the table that hold data.
+  const std::vector<std::uint32_t>& rows() const { return rows_; }
 
   /// Whether the time column holds dates or clock times, which `number` cannot read.
   bool has_timestamps() const { return has_timestamps_; }
@@ -54,14 +60,25 @@ class Sheet {
 
  private:
   void match_columns(const Meanings& meanings);
+  void find_unnamed_time(const Meanings& meanings);
+  void refuse_doubtful_case(const Meanings& meanings) const;
   void warn_of_swapped_case(Remarks& remarks) const;
   void skip_row_names(Remarks& remarks);
   void check_row_lengths() const;
   void read_units_row(Remarks& remarks);
   void find_timestamps();
-  void find_conversions();
+  void find_conversions(const Equations& model);
+  void find_truths();
   void find_number_style();
   void refuse_doubtful_points() const;
+  std::optional<double> value_in(Cell cell, const Column& column) const;
+  bool has_values(std::size_t row) const;
+  void drop_comments();
+  void drop_summary(Remarks& remarks);
+  void drop_remarks();
+  void apply_filters();
+  void drop_service_rows(Remarks& remarks);
+  void refuse_quoted_rows() const;
   std::optional<std::size_t> first_value(const Column& column) const;
   void warn_of_unnamed_columns(Remarks& remarks) const;
 
@@ -71,7 +88,9 @@ class Sheet {
   std::unordered_map<std::size_t, std::size_t> deviations_;  // The key is the variable.
   std::optional<Column> dates_;
   std::vector<std::string> unmatched_;
-  std::size_t header_ = 0, first_row_ = 0;
+  Labels& labels_;
+  std::size_t header_;
+  std::vector<std::uint32_t> rows_;
   std::size_t shift_ = 0;  // The cells stand this far to the right of their headings.
   NumberStyle style_;
   bool has_timestamps_ = false;

@@ -13,13 +13,6 @@ namespace {
 constexpr std::size_t sampled_rows = 1000;
 constexpr std::size_t convincing_rows = 3;
 
-bool is_comment(std::string_view line) {
-  constexpr std::array spreadsheet_errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"};
-  if (!line.starts_with('#')) return line.starts_with("```");
-  return std::ranges::none_of(spreadsheet_errors,
-                              [&](std::string_view error) { return line.starts_with(error); });
-}
-
 bool is_like_number_or_date(std::string_view text) {
   return !text.empty() &&
          text.find_first_not_of("0123456789+-.,:/eET ") == std::string_view::npos &&
@@ -38,7 +31,7 @@ class Splitter {
       : grid{.delimiter = delimiter}, text_(text) {
     std::optional<std::size_t> last_comment;
     for (std::size_t place = 0; place < text.size() && grid.rows() < max_rows; ++place) {
-      if (is_comment(text.substr(place))) {
+      if (starts_comment(text.substr(place)) && !(grid.rows() > 0 && may_be_row(place))) {
         if (text[place] == '#') last_comment = place + 1;
         place = std::min(text.find('\n', place), text.size());
         continue;
@@ -75,6 +68,29 @@ class Splitter {
     }
   }
 
+  // The most rows in a run that have one width, and are headed by a row of names.
+  std::size_t longest_table() const {
+    std::size_t longest = 0, run = 0;
+    for (std::size_t r = 0; r < grid.rows(); ++r) {
+      const auto cells = grid.row(r);
+      const auto has_cell = [&](const auto& test) {
+        return std::ranges::any_of(cells, test, [&](Range cell) { return text_of(cell); });
+      };
+      const bool cuts_quotes = has_cell([](std::string_view text) {
+        return std::ranges::count(text, '"') == 1 && text.size() > 1 &&
+               text.find(",\"") != std::string_view::npos;
+      });
+      if (grid.widths[r] < 2 || cuts_quotes) {
+        run = 0;
+      } else if (run > 0 && grid.widths[r] == grid.widths[r - 1]) {
+        longest = std::max(longest, ++run);
+      } else {
+        run = has_cell(is_like_number_or_date) ? 0 : 1;
+      }
+    }
+    return longest;
+  }
+
   Grid grid;
 
  private:
@@ -82,6 +98,13 @@ class Splitter {
 
   std::string_view text_of(Range cell) const {
     return text_.substr(cell.begin, cell.end - cell.begin);
+  }
+
+  bool may_be_row(std::size_t place) const {
+    const std::string_view line = text_.substr(place, text_.find('\n', place) - place);
+    return line.size() > 1 && line[0] == '#' && line[1] != ' ' && line[1] != '#' &&
+           grid.delimiter != ' ' && line.find(grid.delimiter) != std::string_view::npos &&
+           line.find('"') == std::string_view::npos;
   }
 
   // Leaves `place` on the delimiter or the line end after the cell.
@@ -116,7 +139,6 @@ class Splitter {
   void read_row(std::size_t& place) {
     std::vector<Range>& cells = grid.cells;
     const bool by_spaces = grid.delimiter == ' ';
-    const std::size_t first = cells.size();
     cells.push_back(read_cell(place));
     while (place < text_.size() && text_[place] == grid.delimiter) {
       const Range cell = read_cell(++place);
@@ -128,11 +150,7 @@ class Splitter {
         cells.push_back(cell);
       }
     }
-    const std::size_t all = cells.size() - first;
-    while (cells.size() > first && cells.back().empty()) cells.pop_back();
-    if (cells.size() == first) return;
-    grid.row_ends.push_back(static_cast<std::uint32_t>(cells.size()));
-    grid.widths.push_back(static_cast<std::uint32_t>(by_spaces ? cells.size() - first : all));
+    grid.end_row();
   }
 
   std::string_view text_;
@@ -140,7 +158,7 @@ class Splitter {
 
 // The first candidate wins that splits most rows, or the last few, since titles may outnumber the
 // data. A comma comes late, since it may be a decimal mark.
-char find_delimiter(std::string_view text) {
+char likeliest_delimiter(std::string_view text) {
   std::size_t max_split = 0;
   char best = ',';
   for (const char candidate : {'\t', ';', '|', ',', ' '}) {
@@ -167,7 +185,37 @@ char find_delimiter(std::string_view text) {
   return best;
 }
 
+// Notes may hold another separator in every row, but the header then lacks it.
+char find_delimiter(std::string_view text) {
+  const char likeliest = likeliest_delimiter(text);
+  if (likeliest == ',' || likeliest == ' ') return likeliest;
+  const Splitter sample(text, likeliest, sampled_rows);
+  const auto split = static_cast<std::size_t>(
+      std::ranges::count_if(sample.grid.widths, [](auto width) { return width > 1; }));
+  for (const char other : {';', '|', ','}) {
+    const std::size_t rows = Splitter(text, other, sampled_rows).longest_table();
+    if (other != likeliest && rows >= split && rows > sample.longest_table()) return other;
+  }
+  return likeliest;
+}
+
 }  // namespace
+
+bool starts_comment(std::string_view line) {
+  constexpr std::array spreadsheet_errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"};
+  if (!line.starts_with('#')) return line.starts_with("```");
+  return std::ranges::none_of(spreadsheet_errors,
+                              [&](std::string_view error) { return line.starts_with(error); });
+}
+
+void Grid::end_row() {
+  const std::size_t first = first_cell(rows());
+  const std::size_t all = cells.size() - first;
+  while (cells.size() > first && cells.back().empty()) cells.pop_back();
+  if (cells.size() == first) return;
+  row_ends.push_back(static_cast<std::uint32_t>(cells.size()));
+  widths.push_back(static_cast<std::uint32_t>(delimiter == ' ' ? cells.size() - first : all));
+}
 
 // The commonest of the marks that may be the delimiter is taken for it.
 std::size_t count_cells(std::string_view text) {

@@ -20,6 +20,8 @@ struct Grid {
   std::span<const Range> row(std::size_t index) const {
     return std::span(cells).first(row_ends[index]).subspan(first_cell(index));
   }
+  /// Makes a row of the cells after the last row, unless all are empty.
+  void end_row();
 
   std::vector<Range> cells;
   std::vector<std::uint32_t> row_ends;
@@ -30,8 +32,10 @@ struct Grid {
 /// An estimate of the cells in `text`, which takes no memory.
 std::size_t count_cells(std::string_view text);
 
-/// Finds the delimiter of `text` and splits it. Comments are left out, and so are the quotes and
-/// blanks around each cell.
+bool starts_comment(std::string_view line);
+
+/// Finds the delimiter of `text` and splits it. The quotes and blanks around each cell are left
+/// out. So are comments, but for those that may be rows, with no space after their #.
 Grid split_delimited(std::string_view text);
 
 }  // namespace odesmith

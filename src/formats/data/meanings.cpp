@@ -7,13 +7,12 @@
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "base/typography.hpp"
+#include "model/unit.hpp"
 
 namespace odesmith {
 namespace {
 
 using Role = Column::Role;
-
-constexpr std::size_t max_title_rows = 400;
 
 constexpr auto words_for_date = std::to_array<std::string_view>(
     {"date", "datetime", "date time", "date_time", "date/time", "timestamp", "time stamp"});
@@ -25,6 +24,30 @@ std::string masked(std::string_view name) {
   return lower_case(result);
 }
 
+// The place of the bracket that pairs with the last character, or 0. A unit may have brackets of
+// its own, and a Modelica name its indices.
+std::size_t opening_bracket(std::string_view text) {
+  if (!text.ends_with(']') && !text.ends_with(')')) return 0;
+  const char opening = text.ends_with(']') ? '[' : '(';
+  std::size_t open = text.size() - 1;
+  for (int depth = 1; depth > 0 && open > 0;) {
+    --open;
+    depth += (text[open] == text.back() ? 1 : 0) - (text[open] == opening ? 1 : 0);
+  }
+  if (open == 0) return 0;
+  const std::string_view inner = without_brackets(text.substr(open));
+  const bool is_index = inner.find_first_not_of("0123456789,") == std::string_view::npos;
+  return text[open - 1] != ' ' && text[open - 1] != '\n' && (is_index || parse_number(inner))
+             ? 0
+             : open;
+}
+
+bool is_unit_or_zone(std::string_view text) {
+  const auto unit = text.size() < 20 ? Unit::parse(text) : std::nullopt;
+  return (unit && unit->has_words() && unit->is_known()) || text.starts_with("°") ||
+         text.starts_with("GMT") || text.starts_with("UTC");
+}
+
 }  // namespace
 
 std::string_view without_brackets(std::string_view text) {
@@ -33,21 +56,28 @@ std::string_view without_brackets(std::string_view text) {
   return wrapped ? trim_blanks(text.substr(1, text.size() - 2)) : text;
 }
 
+std::string on_one_line(std::string_view text) {
+  std::string line(text);
+  std::ranges::replace(line, '\n', ' ');
+  return line;
+}
+
 Heading::Heading(std::string_view text) : name(text) {
-  if (!text.ends_with(']') && !text.ends_with(')')) return;
-  // A unit may have brackets of its own, and a Modelica name its indices.
-  const char opening = text.ends_with(']') ? '[' : '(';
-  std::size_t open = text.size() - 1;
-  for (int depth = 1; depth > 0 && open > 0;) {
-    --open;
-    depth += (text[open] == text.back() ? 1 : 0) - (text[open] == opening ? 1 : 0);
+  const auto trimmed = [](std::string_view part) { return trim_blanks(trim(trim_blanks(part))); };
+  if (const std::size_t open = opening_bracket(text); open > 0) {
+    name = trimmed(text.substr(0, open));
+    unit = without_brackets(text.substr(open));
+    // A remark, such as a serial number, is no unit.
+    if (unit.find(": ") != std::string_view::npos || unit.find('#') != std::string_view::npos)
+      unit = {};
   }
-  if (open == 0) return;
-  const std::string_view inner = without_brackets(text.substr(open));
-  const bool is_index = inner.find_first_not_of("0123456789,") == std::string_view::npos;
-  if (text[open - 1] != ' ' && (is_index || parse_number(inner))) return;
-  name = trim_blanks(text.substr(0, open));
-  unit = inner;
+  title = name;
+  const std::size_t mark = name.find_last_of(",\n");
+  if (!unit.empty() || mark == std::string_view::npos || mark == 0) return;
+  if (const std::string_view last = trimmed(name.substr(mark + 1)); is_unit_or_zone(last)) {
+    unit = last;
+    name = trimmed(name.substr(0, mark));
+  }
 }
 
 Meanings::Meanings(const Equations& model, const DataOptions& options)
@@ -60,7 +90,7 @@ Meanings::Meanings(const Equations& model, const DataOptions& options)
     add(Role::input, i, model.inputs[i].name, model.inputs[i].unit);
   for (std::size_t i = 0; i < model.events.size(); ++i) {
     if (const auto* on = std::get_if<Event::On>(&model.events[i].trigger))
-      add(Role::dose, i, on->column, "");
+      add(Role::dose, i, on->column, on->unit);
   }
   for (std::size_t i = 0; i < model.parameters.size(); ++i) {
     const Parameter& parameter = model.parameters[i];
@@ -74,7 +104,9 @@ Meanings::Meanings(const Equations& model, const DataOptions& options)
   masked_.insert(masked(options.group));
   for (const auto& [column, name] : options.map) {
     masked_.insert(masked(Heading(column).name));
-    if (name == options.group || exact_.contains(canonical_name(model, name))) continue;
+    if (name.empty() || name == options.group || options.where.contains(name) ||
+        exact_.contains(canonical_name(model, name)))
+      continue;
     std::vector<std::string> names;
     for (const auto& [known, columns] : exact_) {
       if (columns[0].role != Role::deviation) names.push_back(known);
@@ -99,10 +131,9 @@ bool Meanings::may_match(std::string_view heading) const {
 // A name in another letter case matches where it can mean only one thing.
 std::vector<Column> Meanings::match(std::string_view heading, Likeness likeness) const {
   const Heading parts(heading);
-  auto mapped = options_.map.find(std::string(heading));
-  if (mapped == options_.map.end()) mapped = options_.map.find(std::string(parts.name));
-  const std::string name =
-      canonical_name(model_, mapped == options_.map.end() ? parts.name : mapped->second);
+  const std::string* other = mapped(heading);
+  if (heading.empty() || (other != nullptr && other->empty())) return {};
+  const std::string name = canonical_name(model_, other == nullptr ? parts.name : *other);
   const bool exactly = likeness == Likeness::same;
   const std::string key = exactly ? name : folded(name);
 
@@ -115,6 +146,13 @@ std::vector<Column> Meanings::match(std::string_view heading, Likeness likeness)
     const std::string group = exactly ? options_.group : folded(options_.group);
     if (!group.empty() && (key == group || parts.name == group))
       found.push_back({Role::group, 0, options_.group});
+    std::size_t filters = 0;
+    for (auto one = options_.where.begin(); one != options_.where.end();
+         one = options_.where.upper_bound(one->first), ++filters) {
+      if (key == (exactly ? one->first : folded(one->first)) || parts.name == one->first ||
+          heading == one->first)
+        found.push_back({Role::filter, filters, one->first});
+    }
   } else if (likeness == Likeness::word_for_time ? key == "time"
                                                  : std::ranges::count(words_for_date, key) > 0) {
     found.push_back(exact_.at(model_.time.name)[0]);
@@ -126,23 +164,27 @@ std::vector<Column> Meanings::match(std::string_view heading, Likeness likeness)
   return found;
 }
 
-Meanings::Header Meanings::find_header(const Table& table) const {
-  const auto is_name = [&](Cell cell) {
-    return std::ranges::any_of(likenesses,
-                               [&](Likeness how) { return !match(cell.text(), how).empty(); });
-  };
-  const std::size_t candidates = table.format() == Table::Format::frame ? 1 : max_title_rows;
-  Header header;
-  for (std::size_t r = 0; r < std::min(table.rows(), candidates); ++r) {
-    const auto cells = table.row(r);
-    // A fuller header further down belongs to a second table, which must not hide the first.
-    if (header.names > 1 && std::ranges::count_if(cells, &Cell::is_number) > 1 &&
-        std::ranges::none_of(cells, is_name))
-      break;
-    const auto names = static_cast<std::size_t>(std::ranges::count_if(cells, is_name));
-    if (names > header.names) header = {r, names};
+std::vector<Column> Meanings::best_match(std::string_view heading) const {
+  for (const Likeness likeness : likenesses) {
+    if (std::vector<Column> found = match(heading, likeness); !found.empty()) return found;
   }
-  return header;
+  return {};
+}
+
+const std::string* Meanings::mapped(std::string_view heading) const {
+  const Heading parts(heading);
+  for (const std::string_view spelling : {heading, parts.title, parts.name}) {
+    for (const std::string& key : {std::string(spelling), on_one_line(spelling)}) {
+      if (const auto place = options_.map.find(key); place != options_.map.end())
+        return &place->second;
+    }
+  }
+  return nullptr;
+}
+
+bool Meanings::is_asked_for(std::string_view heading) const {
+  const std::string name(Heading(heading).name);
+  return mapped(heading) != nullptr || name == options_.group || options_.where.contains(name);
 }
 
 }  // namespace odesmith

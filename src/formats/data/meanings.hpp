@@ -6,15 +6,18 @@
 #include <unordered_set>
 #include <vector>
 
-#include "formats/data/conversion.hpp"
 #include "formats/data/table.hpp"
+#include "model/conversion.hpp"
 #include "model/equations.hpp"
 
 namespace odesmith {
 
 /// A column that means something to the model.
 struct Column {
-  enum class Role : std::uint8_t { time, group, variable, deviation, input, dose, setting };
+  enum class Role : std::uint8_t { time, group, filter, variable, deviation, input, dose, setting };
+
+  bool holds_values() const { return role > Role::filter; }
+
   Role role;
   std::size_t target = 0;      // An index into `variables`, the inputs, events or parameters.
   std::string name{};          // The name in the model.
@@ -24,15 +27,19 @@ struct Column {
   Cell unit_cell{};            // The heading, or the cell in a row of units.
   std::size_t position = 0;
   Conversion conversion{};
+  bool holds_truths = false;  // All its cells are true or false.
 };
 
-/// The two parts of "T [degC]" or "T (degC)". The initial value "x(0)" is all name.
+/// The two parts of "T [degC]", "T (degC)" or "T, degC". The initial value "x(0)" is all name.
 struct Heading {
   explicit Heading(std::string_view text);
   std::string_view name, unit;
+  std::string_view title;  // All that stands before the brackets.
 };
 
 std::string_view without_brackets(std::string_view text);
+/// With spaces for the line breaks of a heading.
+std::string on_one_line(std::string_view text);
 
 /// Everything that a column could be to a model, by name.
 class Meanings {
@@ -51,11 +58,12 @@ class Meanings {
   /// Whether a heading with bytes that could not be decoded may be a name that is looked for.
   bool may_match(std::string_view heading) const;
 
-  struct Header {
-    std::size_t row = 0, names = 0;
-  };
-  /// The row above the numbers that names the most; titles may stand above it.
-  Header find_header(const Table& table) const;
+  /// By the surest likeness that gives a match.
+  std::vector<Column> best_match(std::string_view heading) const;
+  /// Whether an option names this column.
+  bool is_asked_for(std::string_view heading) const;
+  /// The name that `map` gives this column, if any. It is empty for one that is to be ignored.
+  const std::string* mapped(std::string_view heading) const;
 
  private:
   void add(Column::Role role, std::size_t target, const std::string& name, const std::string& unit);

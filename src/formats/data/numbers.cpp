@@ -52,6 +52,16 @@ bool reads_as_number(std::string_view text) {
   return NumberStyle{'.', true}.read(text) || NumberStyle{',', true}.read(text);
 }
 
+std::optional<std::string_view> percentage_in(std::string_view text) {
+  if (!text.ends_with('%')) return std::nullopt;
+  return trim_blanks(text.substr(0, text.size() - 1));
+}
+
+std::optional<bool> read_truth(std::string_view text) {
+  const std::string word = lower_case(text.substr(0, 6));
+  return word == "true" || word == "false" ? std::optional(word == "true") : std::nullopt;
+}
+
 bool is_missing(std::string_view text) {
   if (text.size() > 4 || (!text.empty() && text[0] >= '0' && text[0] <= '9')) return false;
   const std::string word = lower_case(text);

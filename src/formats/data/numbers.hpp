@@ -16,6 +16,12 @@ struct NumberStyle {
 /// Whether `text` is a number in some style.
 bool reads_as_number(std::string_view text);
 
+/// The "67" of "67 %".
+std::optional<std::string_view> percentage_in(std::string_view text);
+
+/// The value of "true" or "false", in any letter case.
+std::optional<bool> read_truth(std::string_view text);
+
 /// Whether `text` is empty, or a word that programs write for a missing value.
 bool is_missing(std::string_view text);
 

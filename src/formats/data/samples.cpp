@@ -9,8 +9,14 @@ namespace odesmith {
 SampleColumns read_samples(const Equations& model, const Tables& tables,
                            std::vector<std::string>& warnings) {
   const Table& table = tables.files.at(0).at(0);
+  const Meanings meanings(model, tables.options);
   Remarks remarks;
-  const Sheet sheet(table, Meanings(model, tables.options), remarks);
+  Labels labels;
+  std::deque<Table> turned;
+  const std::vector<TableBlock> blocks = find_blocks(table, meanings, turned);
+  if (blocks.size() > 1)
+    refuse(option("samples") + ": " + quote(table.name()) + " holds several tables");
+  const Sheet sheet(blocks[0], meanings, labels, remarks);
   warnings.insert(warnings.end(), remarks.warnings.begin(), remarks.warnings.end());
   for (const std::string& name : sheet.unmatched()) {
     warnings.push_back("the column " + quote(name) + " of " + table.name() +
@@ -24,7 +30,7 @@ SampleColumns read_samples(const Equations& model, const Tables& tables,
     }
     std::vector<double>& values = samples.emplace_back(column.heading, 0).second;
     if (!find_parameter(model, column.heading)) samples.back().first = column.name;
-    for (std::size_t row = sheet.first_row(); row < table.rows(); ++row) {
+    for (const std::size_t row : sheet.rows()) {
       const auto value = sheet.number(row, column);
       if (!value)
         refuse(sheet.cell(row, column), quote(column.name) + " has no value in this row",

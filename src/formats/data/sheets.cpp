@@ -6,6 +6,7 @@
 #include <array>
 #include <limits>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 
 namespace odesmith {
@@ -13,23 +14,48 @@ namespace {
 
 using Role = Column::Role;
 
+constexpr std::size_t max_places = 20;
+
 // Two sheets that both fit may be two runs, or the raw and the cleaned data of one.
-const Table& choose_table(const TableFile& file, const Meanings& meanings, Remarks& remarks) {
-  if (file.size() == 1) return file[0];
-  std::vector<std::size_t> names;
-  for (const Table& table : file) names.push_back(meanings.find_header(table).names);
-  const auto best = static_cast<std::size_t>(std::ranges::max_element(names) - names.begin());
+std::vector<TableBlock> choose_sheet(const TableFile& file, const Meanings& meanings,
+                                     std::deque<Table>& turned, Remarks& remarks) {
+  std::vector<std::vector<TableBlock>> all;
+  for (const Table& table : file) all.push_back(find_blocks(table, meanings, turned));
+  const std::vector<TableBlock>& best =
+      *std::ranges::max_element(all, {}, [](const auto& blocks) { return blocks[0].fit; });
   std::vector<std::string> fitting;
-  for (std::size_t i = 0; i < file.size(); ++i) {
-    if (names[i] > 1) fitting.push_back(quote(file[i].name()));
+  for (const std::vector<TableBlock>& blocks : all) {
+    if (blocks[0].fit.names > 1) fitting.push_back(quote(blocks[0].table->name()));
   }
   if (fitting.size() > 1) {
     refuse("several sheets have columns for the model: " + in_words(fitting),
            "name each sheet that is to be read in that way, in place of the file");
   }
-  remarks.notes.push_back("of the workbook's sheets, only " + quote(file[best].name()) +
-                          " is read");
-  return file[best];
+  if (file.size() > 1)
+    remarks.notes.push_back("of the workbook's sheets, only " + quote(best[0].table->name()) +
+                            " is read");
+  return best;
+}
+
+// So may two tables of one sheet, or they may hold different readings under the same names.
+std::vector<TableBlock> choose_blocks(const std::vector<TableBlock>& blocks,
+                                      const DataOptions& options) {
+  if (blocks.size() == 1) return blocks;
+  const auto header = [](const TableBlock& block) { return block.table->cell(block.header, 0); };
+  std::vector<TableBlock> chosen;
+  for (std::size_t k = 0; k < blocks.size(); ++k) {
+    if (std::ranges::count(options.table, k + 1) > 0) chosen.push_back(blocks[k]);
+  }
+  if (!chosen.empty() && chosen.size() == options.table.size()) return chosen;
+  std::vector<std::string> places;
+  places.reserve(blocks.size());
+  for (std::size_t k = 0; k < std::min(blocks.size(), max_places); ++k)
+    places.push_back(header(blocks[k]).where());
+  refuse(header(blocks[1]),
+         fmt::format("this is a second table, and {} tables have columns for the model: at {}",
+                     blocks.size(), in_words(places)),
+         fmt::format("choose by their order, with {} or {}", option("table", "1"),
+                     option("table", "1,2")));
 }
 
 // Where the model has no unit to convert to, the tables must agree among themselves.
@@ -38,7 +64,7 @@ void require_one_unit(std::span<const Sheet> sheets) {
   for (const Sheet& sheet : sheets) {
     for (const Column& column : sheet.columns()) {
       if (!column.unit.empty() || column.written_unit.empty() || column.role == Role::group ||
-          (column.role == Role::time && sheet.has_timestamps()))
+          column.role == Role::filter || (column.role == Role::time && sheet.has_timestamps()))
         continue;
       const std::string& first = units.try_emplace(column.name, column.written_unit).first->second;
       const auto conversion = find_conversion(column.written_unit, first);
@@ -53,19 +79,21 @@ void require_one_unit(std::span<const Sheet> sheets) {
 
 struct DateAsNumber {
   double min, max;  // They span the years from 1955 to 2064, or from 2001 to 2065.
-  std::string_view description;
+  std::string_view description, unit;
 };
 constexpr auto dates_as_numbers =
-    std::to_array<DateAsNumber>({{2e4, 6e4, "a spreadsheet's day numbers"},
-                                 {19'550'101, 20'641'231, "dates without their dashes"},
-                                 {1e9, 3e9, "seconds since 1970"}});
+    std::to_array<DateAsNumber>({{2e4, 6e4, "a spreadsheet's day numbers", "d"},
+                                 {19'550'101, 20'641'231, "dates without their dashes", ""},
+                                 {1e9, 3e9, "seconds since 1970", "s"},
+                                 {1e12, 3e12, "milliseconds since 1970", "ms"}});
 
-void warn_of_dates_as_numbers(const Equations& model, const Sheet& sheet, Remarks& remarks) {
+void refuse_dates_as_numbers(const Equations& model, const Sheet& sheet,
+                             const DataOptions& options) {
   const Column* time = sheet.find(Role::time);
   if (time == nullptr || sheet.has_timestamps() || !time->written_unit.empty()) return;
   double earliest = std::numeric_limits<double>::infinity();
   double latest = -earliest;
-  for (std::size_t r = sheet.first_row(); r < sheet.table().rows(); ++r) {
+  for (const std::size_t r : sheet.rows()) {
     const auto value = sheet.number(r, *time);
     if (!value) continue;
     if (*value < dates_as_numbers[0].min) return;
@@ -78,29 +106,43 @@ void warn_of_dates_as_numbers(const Equations& model, const Sheet& sheet, Remark
     return;
   for (const DateAsNumber& form : dates_as_numbers) {
     if (earliest < form.min || latest > form.max) continue;
-    remarks.warnings.push_back(fmt::format(
-        "{}: the times begin at {}, long after the model starts, and look like {}; write dates "
-        "like 2024-03-01 14:30, or give the column a unit",
-        printable(sheet.table().name()), earliest, form.description));
+    const bool has_that_unit =
+        model.time.unit.empty() || find_conversion(form.unit, model.time.unit) == Conversion{};
+    if (options.start_from_data && !form.unit.empty() && has_that_unit) return;
+    refuse(time->unit_cell,
+           fmt::format("the times begin at {}, long after the model starts, and look like {}",
+                       earliest, form.description),
+           "write dates like 2024-03-01 14:30, or " +
+               (form.unit.empty()
+                    ? "give the column a unit"
+                    : fmt::format("head the column {} and give {}",
+                                  quote(fmt::format("{} [{}]", time->heading, form.unit)),
+                                  option("start_from_data"))));
   }
 }
 
-std::vector<Sheet> read_sheets(const Equations& model, const Tables& tables, Remarks& remarks) {
+}  // namespace
+
+std::vector<Sheet> Sheets::read(const Equations& model, const Tables& tables) {
   std::vector<Sheet> sheets;
   if (tables.files.empty()) return sheets;
   const Meanings meanings(model, tables.options);
   for (const TableFile& file : tables.files) {
-    sheets.emplace_back(choose_table(file, meanings, remarks), meanings, remarks);
-    if (!tables.options.start_from_data) warn_of_dates_as_numbers(model, sheets.back(), remarks);
+    const std::vector<TableBlock> blocks = choose_sheet(file, meanings, turned_, remarks_);
+    for (const TableBlock& block : choose_blocks(blocks, tables.options)) {
+      refuse_dates_as_numbers(model, sheets.emplace_back(block, meanings, labels_, remarks_),
+                              tables.options);
+      if (blocks.size() == 1 && block.end < block.table->rows())
+        remarks_.notes.push_back(block.table->cell(block.end, 0).where() +
+                                 ": the table ends above this row");
+    }
   }
   require_one_unit(sheets);
   return sheets;
 }
 
-}  // namespace
-
 Sheets::Sheets(const Equations& model, const Tables& tables)
-    : list_(read_sheets(model, tables, remarks_)), calendar_(model, list_, remarks_) {}
+    : list_(read(model, tables)), calendar_(model, list_, remarks_) {}
 
 std::optional<double> Sheets::time(const Sheet& sheet, std::size_t row,
                                    const std::string& label) const {

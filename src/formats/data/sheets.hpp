@@ -20,7 +20,11 @@ class Sheets {
   std::optional<double> time(const Sheet& sheet, std::size_t row, const std::string& label) const;
 
  private:
+  std::vector<Sheet> read(const Equations& model, const Tables& tables);
+
   Remarks remarks_;
+  Labels labels_;
+  std::deque<Table> turned_;
   std::vector<Sheet> list_;
   Calendar calendar_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "base/option_names.hpp"
@@ -47,6 +48,7 @@ class StudyReader {
         if ((sheet.find(Role::group) != nullptr) == grouped) read_sheet(sheet);
       }
     }
+    find_gaps();
     for (Draft& one : drafts_) study_.experiments.push_back(finish(one));
     for (std::size_t e = 0; e < model_.events.size(); ++e) {
       const auto* on = std::get_if<Event::On>(&model_.events[e].trigger);
@@ -68,10 +70,10 @@ class StudyReader {
 
   void check_options() const {
     const auto require = [&](std::string_view option, const std::string& name) {
-      const std::string_view bare =
-          trim(std::string_view(name).substr(0, name.find_first_of("[(")));
+      const std::string_view bare = Heading(name).name;
       if (has_column([&](const Column& c) {
-            return c.heading == name || c.heading == bare || c.name == name;
+            return c.heading == name || c.heading == bare || on_one_line(c.heading) == bare ||
+                   c.name == name;
           }))
         return;
       std::vector<std::string> headings;
@@ -84,8 +86,39 @@ class StudyReader {
                suggestion(name, headings));
     };
     if (!options_.group.empty()) require(option("group"), options_.group);
-    for (const auto& [column, name] : options_.map) require(option("map"), column);
+    for (const auto& [column, name] : options_.map) {
+      if (!name.empty()) require(option("map"), column);
+    }
+    for (const auto& [column, label] : options_.where) {
+      if (!has_column([&](const Column& c) { return c.role == Role::filter && c.name == column; }))
+        require(option("where"), column);
+    }
     for (const auto& [column, marker] : options_.missing) require(option("missing"), column);
+  }
+
+  // The model's own value is only a placeholder for one that the tables give.
+  void find_gaps() {
+    std::set<std::size_t> given;
+    for (const Draft& one : drafts_) {
+      for (const auto& [parameter, value] : one.experiment.settings) given.insert(parameter);
+    }
+    for (Draft& one : drafts_) {
+      for (const std::size_t parameter : given) {
+        if (!one.experiment.settings.contains(parameter))
+          one.experiment.gaps[parameter] = model_.parameters[parameter].name;
+      }
+    }
+  }
+
+  void require_within_bounds(Cell cell, const Column& column, double value) const {
+    const Parameter& parameter = model_.parameters[column.target];
+    if ((value >= parameter.min || parameter.min_formula) &&
+        (value <= parameter.max || parameter.max_formula))
+      return;
+    refuse(cell,
+           fmt::format("{} = {} lies outside its bounds, {} to {}", column.name, value,
+                       parameter.min, parameter.max),
+           "correct the value, or its 'min' and 'max' in the model");
   }
 
   Draft& draft(const std::string& label) {
@@ -97,10 +130,10 @@ class StudyReader {
   void read_sheet(const Sheet& sheet) {
     const Column* group = sheet.find(Role::group);
     for (const Column& column : sheet.columns()) {
-      if (sheet.find(Role::time) != nullptr || column.role == Role::group ||
+      if (sheet.find(Role::time) != nullptr || !column.holds_values() ||
           column.role == Role::setting)
         continue;
-      refuse(sheet.table().cell(0, 0),
+      refuse(sheet.table().cell(sheet.header(), 0),
              fmt::format("there is a column for {} but none for {}", quote(column.name),
                          quote(model_.time.name)),
              fmt::format("name the time column {}, or give {}", model_.time.name,
@@ -113,7 +146,7 @@ class StudyReader {
           "{}: nothing in the model is named {}, so that is ignored; see {} and {}",
           printable(sheet.table().name()), in_words(names), option("map"), option("group")));
     }
-    for (std::size_t row = sheet.first_row(); row < sheet.table().rows(); ++row) {
+    for (const std::size_t row : sheet.rows()) {
       if (group == nullptr) {
         for (Draft& one : drafts_) read_row(sheet, row, one);
         continue;
@@ -139,12 +172,12 @@ class StudyReader {
     if (time) into.first_time = std::min(into.first_time, *time);
     const std::size_t first_entry = into.entries.size();
     for (const Column& column : sheet.columns()) {
-      const auto value =
-          column.role == Role::time || column.role == Role::group || column.role == Role::deviation
-              ? std::nullopt
-              : sheet.number(row, column);
+      const auto value = !column.holds_values() || column.role == Role::deviation
+                             ? std::nullopt
+                             : sheet.number(row, column);
       if (!value) continue;
       if (column.role == Role::setting) {
+        require_within_bounds(sheet.cell(row, column), column, *value);
         const double known =
             into.experiment.settings.try_emplace(column.target, *value).first->second;
         if (known == *value) continue;

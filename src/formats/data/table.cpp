@@ -82,6 +82,52 @@ std::size_t Table::length(std::size_t index) const {
   return is_delimited() ? grid_.row(index).size() : columns_[grid_.row_ends[index] - 1] + 1;
 }
 
+bool Table::follows_gap(std::size_t index) const {
+  if (index == 0 || is_turned_) return false;
+  if (!is_delimited()) return row_numbers_[index] > row_numbers_[index - 1] + 1;
+  const std::size_t from = grid_.row(index - 1).back().end;
+  return std::ranges::count(text().substr(from, grid_.row(index)[0].begin - from), '\n') > 1;
+}
+
+bool Table::is_comment(std::size_t index) const {
+  const auto [begin, end] = grid_.row(index)[0];
+  return is_delimited() && begin > 0 && begin < end && text()[begin - 1] == '\n' &&
+         starts_comment(text().substr(begin));
+}
+
+Table Table::turned(std::size_t first, std::size_t end, std::size_t side) const {
+  Table result(name_);
+  result.format_ = format_;
+  result.source_ = source_;
+  result.is_turned_ = true;
+  result.grid_.delimiter = delimiter();
+  std::vector<std::size_t> kept;
+  std::size_t columns = 0;
+  for (std::size_t r = first; r < end; ++r) {
+    if (is_comment(r)) continue;
+    kept.push_back(r);
+    columns = std::max(columns, length(r));
+    if (!is_delimited()) result.turned_from_.push_back(row_numbers_[r]);
+  }
+  limit_cells(name_, columns * kept.size());
+  for (std::size_t c = side; c < columns; ++c) {
+    for (std::size_t k = 0; k < kept.size(); ++k) {
+      const Cell from = cell(kept[k], c);
+      if (is_delimited()) {
+        result.grid_.cells.push_back(range(from));
+      } else if (const double* number = from.stored_number()) {
+        result.add(c, k, *number);
+      } else if (const auto* time = std::get_if<Time>(stored(from))) {
+        result.add(c, k, *time);
+      } else {
+        result.add(c, k, std::string(from.text()));
+      }
+    }
+    if (is_delimited()) result.grid_.end_row();
+  }
+  return result;
+}
+
 std::optional<std::size_t> Table::find(Cell cell) const {
   if (cell.column >= length(cell.row)) return std::nullopt;
   const std::size_t first = grid_.first_cell(cell.row);
@@ -110,7 +156,9 @@ std::string_view Cell::text() const {
 
 const double* Cell::stored_number() const { return std::get_if<double>(table->stored(*this)); }
 
-bool Cell::is_number() const { return stored_number() != nullptr || reads_as_number(text()); }
+bool Cell::is_number() const {
+  return stored_number() != nullptr || reads_as_number(percentage_in(text()).value_or(text()));
+}
 
 std::optional<Timestamp> Cell::timestamp() const {
   if (const auto* time = std::get_if<Time>(table->stored(*this))) return to_timestamp(*time);
@@ -124,7 +172,10 @@ Span Cell::span() const {
 
 std::string Cell::where() const {
   const std::string name = printable(table->name());
-  const std::size_t number = table->is_delimited() ? span().line() : table->row_numbers_[row];
+  const std::size_t number =
+      table->is_delimited() ? span().line()
+      : table->is_turned_   ? table->turned_from_[std::min(column, table->turned_from_.size() - 1)]
+                            : table->row_numbers_[row];
   if (table->format() != Table::Format::frame) return fmt::format("{}:{}", name, number);
   return number == 0 ? name : fmt::format("{}, row {}", name, number);
 }
@@ -133,7 +184,7 @@ void refuse(Cell cell, std::string_view message, std::string_view hint) {
   const Table& table = *cell.table;
   if (table.is_delimited()) refuse(cell.span(), message, hint);
   const std::string place =
-      table.format() == Table::Format::frame
+      table.format() == Table::Format::frame || table.is_turned_
           ? cell.where()
           : fmt::format("{}:{}{}", printable(table.name()), column_letters(cell.column),
                         table.row_numbers_[cell.row]);

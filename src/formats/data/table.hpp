@@ -26,7 +26,7 @@ struct Cell {
   std::string_view text() const;
   /// The value of a cell whose type is number.
   const double* stored_number() const;
-  /// Whether it is a number by its type, or text that reads as one in any style.
+  /// Whether it is a number by its type, or text that reads as one in any style, percentages too.
   bool is_number() const;
   /// The value of a cell whose type is time, or of text that reads as one.
   std::optional<Timestamp> timestamp() const;
@@ -76,6 +76,13 @@ class Table {
   std::size_t length(std::size_t index) const;
   /// The number of cells in a row of delimited text, with the empty ones at its end.
   std::size_t width(std::size_t index) const { return grid_.widths[index]; }
+  /// Whether an empty row stands above this one.
+  bool follows_gap(std::size_t index) const;
+  /// Whether a row of delimited text starts with a # that is not in quotes.
+  bool is_comment(std::size_t index) const;
+
+  /// The rows from `first` to before `end` as columns, from the column `side` on.
+  Table turned(std::size_t first, std::size_t end, std::size_t side) const;
 
  private:
   friend Cell;
@@ -95,6 +102,8 @@ class Table {
   std::string shown_;
   std::vector<Stored> values_;
   std::vector<std::uint32_t> columns_, row_numbers_;
+  std::vector<std::uint32_t> turned_from_;  // The row that each column was, if a sheet is turned.
+  bool is_turned_ = false;
   std::size_t cells_above_ = 0;  // The cells above the last row, counting empty ones.
 };
 

@@ -41,6 +41,7 @@ class Reader {
   explicit Reader(std::string_view text) : rest_(text) {}
 
   std::optional<Timestamp> read() {
+    if (rest_.find(" day") != std::string_view::npos) return read_duration();
     if (name_among(weekdays) != 0) skip(", ");
     const std::size_t first_mark = rest_.find_first_not_of("0123456789");
     const bool has_date = first_mark == std::string_view::npos || rest_[first_mark] != ':';
@@ -52,6 +53,16 @@ class Reader {
   }
 
  private:
+  // As pandas and Python write one: "2 days 03:00:00", "-1 days +23:00:00" or "1 day, 3:00:00".
+  std::optional<Timestamp> read_duration() {
+    const int sign = accept("-") ? -1 : 1;
+    const Field days = number();
+    if (days.digits == 0 || !(accept(" days") || accept(" day"))) return std::nullopt;
+    skip(",+");
+    if ((!rest_.empty() && !read_clock()) || !rest_.empty()) return std::nullopt;
+    return Timestamp{.clock = one_day * sign * days.value + stamp_.clock, .is_duration = true};
+  }
+
   bool accept(std::string_view word) {
     if (lower_case(rest_.substr(0, word.size())) != word) return false;
     rest_.remove_prefix(word.size());
@@ -103,12 +114,13 @@ class Reader {
       const bool month_and_year = is_month && b.digits == 4;
       stamp_.day_first = stamp_.month_first =
           month_and_year ? midnight(b, a, c) : midnight(c, a, b);
-    } else if (b.is_name() || mark == '.') {
+    } else if (b.is_name()) {
       stamp_.day_first = stamp_.month_first = midnight(c, b, a);
-    } else if (mark == '/' ||
+    } else if (mark == '/' || mark == '.' ||
                (mark == '-' && c.digits == 4)) {  // 24-03-01 may start with its year.
       stamp_.day_first = midnight(c, b, a);
       stamp_.month_first = midnight(c, a, b);
+      stamp_.has_dots = mark == '.';
     }
     return stamp_.has_date();
   }

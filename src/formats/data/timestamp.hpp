@@ -22,6 +22,7 @@ struct Timestamp {
   Microseconds clock = 0;  // Without a date it may pass 24 hours.
   std::optional<Microseconds> zone;
   bool has_two_parts = false;  // "08:30" is read as hours and minutes.
+  bool has_dots = false;       // Its date mostly starts with the day.
   bool is_duration = false;    // The cell's type says that the clock started at 0:00.
 
   bool has_date() const { return day_first || month_first; }

@@ -47,12 +47,22 @@ void for_children(xml_node parent, std::string_view name, const Action& action) 
 std::string string_of(xml_node item) {
   std::string text = child(item, "t").text().get();
   for_children(item, "r", [&](xml_node run) { text += child(run, "t").text().get(); });
-  return text;
+  // The format writes a carriage return as its code.
+  constexpr std::string_view carriage_return = "_x000D_";
+  std::string plain;
+  for (std::size_t at = 0; at <= text.size();) {
+    const std::size_t end = std::min(text.find(carriage_return, at), text.size());
+    plain.append(text, at, end - at);
+    at = end + carriage_return.size();
+  }
+  return plain;
 }
 
-enum class Shown : std::uint8_t { number, date, time };
+enum class Shown : std::uint8_t { number, percentage, date, time, duration };
 
 Shown built_in_format(unsigned id) {
+  if (id == 9 || id == 10) return Shown::percentage;
+  if (id == 46) return Shown::duration;
   if ((id >= 18 && id <= 21) || id == 32 || id == 33 || (id >= 45 && id <= 47)) return Shown::time;
   const bool east_asian_date = (id >= 27 && id <= 36) || (id >= 50 && id <= 58);
   return (id >= 14 && id <= 22) || east_asian_date ? Shown::date : Shown::number;
@@ -66,13 +76,15 @@ Shown custom_format(std::string_view code) {
       ++i;
     } else if (code[i] == '"' || code[i] == '[') {
       const std::size_t close = std::min(code.find(code[i] == '"' ? '"' : ']', i + 1), code.size());
-      if (code[i] == '[' && code.find_first_not_of("hms", i + 1) == close) letters += 'h';
+      if (code[i] == '[' && close > i + 1 && code.find_first_not_of("hmsHMS", i + 1) == close)
+        return Shown::duration;
       i = close;
     } else {
       letters += code[i];
     }
   }
   letters = lower_case(letters);
+  if (letters.find('%') != std::string::npos) return Shown::percentage;
   if (letters.find_first_of("yd") != std::string::npos) return Shown::date;
   return letters.find_first_of("hms") != std::string::npos ? Shown::time : Shown::number;
 }
@@ -87,6 +99,65 @@ std::optional<std::size_t> column_of(std::string_view reference) {
   return number == 0 ? std::nullopt : std::optional(number - 1);
 }
 
+using Cells =
+    std::vector<std::pair<std::size_t, CellValue>>;  // Those of a row, with their columns.
+
+bool is_empty(const CellValue& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  return text != nullptr && text->empty();
+}
+
+// The first cell of a merged range holds for all of it.
+class MergedCells {
+ public:
+  explicit MergedCells(xml_node sheet) {
+    for_children(child(sheet, "mergeCells"), "mergeCell", [&](xml_node merged) {
+      const std::string_view first = merged.attribute("ref").value();
+      const std::string_view last = first.substr(first.find(':') + 1);
+      const Range range{column_of(first).value_or(max_columns), column_of(last).value_or(0),
+                        row_of(last)};
+      if (range.left <= range.right && range.right < max_columns)
+        waiting_.emplace(row_of(first), range);
+    });
+  }
+
+  void fill(std::size_t row, Cells& cells) {
+    std::erase_if(cells, [](const auto& cell) { return is_empty(cell.second); });
+    std::erase_if(open_, [&](const auto& one) { return one.second.last_row < row; });
+    const auto [first, last] = waiting_.equal_range(row);
+    for (auto& [begin, range] : std::ranges::subrange(first, last)) {
+      const auto own = std::ranges::lower_bound(cells, range.left, {}, &Cells::value_type::first);
+      if (own == cells.end() || own->first != range.left) continue;
+      range.value = own->second;
+      open_.emplace(range.left, range);
+    }
+    if (open_.empty() || cells.empty()) return;
+    std::map<std::size_t, CellValue> all(cells.begin(), cells.end());
+    std::size_t column = 0;
+    for (const auto& [left, range] : open_) {
+      for (column = std::max(column, left); column <= range.right; ++column)
+        all[column] = range.value;
+    }
+    cells.assign(all.begin(), all.end());
+  }
+
+ private:
+  struct Range {
+    std::size_t left, right, last_row;
+    CellValue value{};
+  };
+
+  static std::size_t row_of(std::string_view reference) {
+    reference.remove_prefix(std::min(reference.find_first_of("0123456789"), reference.size()));
+    std::size_t row = 0;
+    std::from_chars(reference.data(), reference.data() + reference.size(), row);
+    return row;
+  }
+
+  std::multimap<std::size_t, Range> waiting_;  // The key is the first row.
+  std::map<std::size_t, Range> open_;          // The key is the first column.
+};
+
 class Workbook {
  public:
   Workbook(const std::string& name, std::string_view bytes) : name_(name), archive_(name, bytes) {}
@@ -96,6 +167,7 @@ class Workbook {
     const auto root = load("xl/workbook.xml", book);
     if (!root) refuse(quote(name_) + " is not an .xlsx workbook", "save it as .xlsx or CSV");
     is_from_1904_ = child(root, "workbookPr").attribute("date1904").as_bool();
+    awaits_calculation_ = child(root, "calcPr").attribute("fullCalcOnLoad").as_bool();
     read_relationships();
 
     TableFile tables;
@@ -165,6 +237,7 @@ class Workbook {
   Time time_of(double serial, Shown shown) const {
     using namespace std::chrono;
     const milliseconds since(std::llround(serial * 86'400'000));
+    if (shown == Shown::duration) return {Time::Kind::duration, since};
     if (serial < (shown == Shown::time ? 366 : 1)) return {Time::Kind::clock, since};
     // The 1900 system has a 29 February 1900, which never was.
     const sys_days zero =
@@ -176,8 +249,10 @@ class Workbook {
     const std::string_view type = cell.attribute("t").as_string("n");
     const std::string_view value = child(cell, "v").text().get();
     if (type == "inlineStr") return string_of(child(cell, "is"));
-    // A formula that was never calculated must not pass for an empty cell.
-    if (value.empty() && type != "str" && child(cell, "f"))
+    // A formula that was never calculated must not pass for an empty cell, or for the 0 that some
+    // writers put in its place.
+    if (((value.empty() && type != "str") || (value == "0" && awaits_calculation_)) &&
+        child(cell, "f"))
       return fmt::format("={}", child(cell, "f").text().get());
     if (type == "s" && !value.empty()) {
       std::size_t index = SIZE_MAX;
@@ -185,12 +260,15 @@ class Workbook {
       if (index >= strings_.size()) archive_.refuse_as_damaged();
       return strings_[index];
     }
+    if (type == "b" && !value.empty()) return value == "0" ? "FALSE" : "TRUE";
     const auto number = type == "n" ? parse_number(value) : std::nullopt;
     if (!number) return std::string(value);
     const std::size_t style = cell.attribute("s").as_uint();
-    const bool is_time = style < styles_.size() && styles_[style] != Shown::number;
-    if (is_time && *number >= 0 && *number < last_serial_day)
-      return time_of(*number, styles_[style]);
+    const Shown shown = style < styles_.size() ? styles_[style] : Shown::number;
+    if (shown == Shown::percentage) return fmt::format("{:.15g}%", 100 * *number);
+    if (shown != Shown::number && (*number >= 0 || shown == Shown::duration) &&
+        std::abs(*number) < last_serial_day)
+      return time_of(*number, shown);
     return *number;
   }
 
@@ -198,20 +276,26 @@ class Workbook {
     Part part;
     const xml_node root = load(member, part);
     if (!root) archive_.refuse_as_damaged();
+    MergedCells merged(root);
     std::size_t rows = 0;
     for_children(child(root, "sheetData"), "row", [&](xml_node row) {
       const std::size_t number = row.attribute("r").as_ullong(rows + 1);
       if (number <= rows || number > max_rows) archive_.refuse_as_damaged();
       rows = number;
       std::size_t next = 0;
+      Cells cells;
       for_children(row, "c", [&](xml_node cell) {
         const std::size_t column = column_of(cell.attribute("r").value()).value_or(next);
         if (column < next || column >= max_columns) archive_.refuse_as_damaged();
         next = column + 1;
-        table.add(number, column, value_of(cell));
+        cells.emplace_back(column, value_of(cell));
+      });
+      merged.fill(number, cells);
+      for (const auto& [column, value] : cells) {
+        table.add(number, column, value);
         if (text_so_far_ + table.text_size() > max_text)
           refuse(quote(name_) + " holds more than 256 MiB of text", "save the sheet as CSV");
-      });
+      }
     });
     text_so_far_ += table.text_size();
   }
@@ -221,7 +305,7 @@ class Workbook {
   std::map<std::string, std::string> members_;  // The key is the id of a relationship.
   std::vector<std::string> strings_;
   std::vector<Shown> styles_;
-  bool is_from_1904_ = false;
+  bool is_from_1904_ = false, awaits_calculation_ = false;
   std::size_t text_so_far_ = 0;
 };
 

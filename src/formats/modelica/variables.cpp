@@ -89,6 +89,12 @@ Quantity Flattener::quantity_of(const Member& member, const Attributes& attribut
   };
   result.min = number("min").value_or(result.min);
   result.max = number("max").value_or(result.max);
+  const auto formula = [&](std::string_view name) {
+    const auto id = attributes.get(name, k);
+    return id && !graph.constant_value(*id) ? id : std::nullopt;
+  };
+  result.min_formula = formula("min");
+  result.max_formula = formula("max");
   if (const auto nominal = number("nominal")) {
     if (*nominal == 0) {
       refuse(attributes.find("nominal")->span, "a nominal value cannot be 0",

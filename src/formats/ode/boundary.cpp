@@ -78,13 +78,12 @@ bool read_condition_times(Equations& model, Scope& scope, const Syntax& syntax,
 
 void read_coupled_condition(Equations& model, Boundary& boundary, Scope& scope,
                             const Equation& equation) {
-  const auto side = [&](const Expression& one) {
-    const auto [value, varies] = scope.translate_condition(one.items, boundary);
-    if (varies) refuse(one.span, "a condition may use parameters, and states at the two ends");
-    return value;
-  };
-  const Id left = side(equation.left);
-  boundary.coupled.push_back(model.graph.make(Op::sub, left, side(equation.right)));
+  const auto [left, right] = scope.translate_condition(equation, boundary);
+  if (left.varies || right.varies) {
+    refuse((left.varies ? equation.left : equation.right).span,
+           "a condition may use parameters, and states at the two ends");
+  }
+  boundary.coupled.push_back(model.graph.make(Op::sub, left.value, right.value));
 }
 
 void complete_boundary(Equations& model, Boundary& boundary, Scope& scope,

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "expr/traverse.hpp"
-#include "formats/builtins.hpp"
 #include "formats/ode/boundary.hpp"
+#include "formats/ode/declared_units.hpp"
+#include "formats/ode/events.hpp"
 #include "formats/ode/implicit.hpp"
 #include "formats/ode/left_side.hpp"
 #include "formats/ode/networks.hpp"
@@ -25,7 +25,8 @@ constexpr std::size_t max_order = 100;
 // Gives a file's statements their meaning: first every name, then every expression.
 class Reader {
  public:
-  explicit Reader(Equations& model) : model_(model), syntax_(parse(model.source)), scope_(model) {
+  Reader(Equations& model, const Syntax& syntax, Converter* converter)
+      : model_(model), syntax_(syntax), converter_(converter), scope_(model, converter) {
     for (const Equation& equation : syntax_.equations) sides_.push_back(classify(equation.left));
   }
 
@@ -41,13 +42,17 @@ class Reader {
     for_each(Shape::at_time, &Reader::declare_initial_value);
     for_each(Shape::name, &Reader::declare_value);
     for_each(Shape::function, &Reader::declare_value);
+    if (converter_ != nullptr) declare_state_units(model_, scope_, *converter_, structure_);
 
     build_definitions();
+    read_bounds();
+    if (converter_ != nullptr && model_.time.unit.empty())
+      for_each(Shape::rate, &Reader::note_time_units);
     for_each(Shape::zero, &Reader::read_constraint);
     for_each(Shape::implicit, &Reader::read_constraint);
     for_each(Shape::coupled, &Reader::read_condition);
     read_interval();
-    for (const EventStatement& event : syntax_.events) read_event(event);
+    for (const EventStatement& event : syntax_.events) read_event(model_, scope_, event);
     require_initial_values();
     if (model_.states.empty() && model_.derived.empty()) {
       refuse(model_.source.span(0, 0), "the model has nothing to solve",
@@ -133,7 +138,8 @@ class Reader {
                    .key = input.name,
                    .span = input.span,
                    .value = add_input(model_, input),
-                   .varies = true});
+                   .varies = true,
+                   .term = Term::of_name(input)});
   }
 
   void declare_initial_value(const Equation& equation, const LeftSide& side) {
@@ -196,6 +202,7 @@ class Reader {
         *held = word == "previous";
         continue;
       }
+      if (key.text != "nominal" && !scope_.is_plain(value.items)) continue;  // See `read_bounds`.
       const double number = scope_.number(value.items, value.span, "an attribute");
       if (key.text == "min") result.min = number;
       if (key.text == "max") result.max = number;
@@ -237,25 +244,27 @@ class Reader {
         locals.push_back({name, model_.graph.symbol(Argument::work, locals.size())});
       }
     }
-    const auto output = networks_.translate(definition);
-    const auto [value, varies] = output ? *output : scope_.translate(equation.right.items, locals);
-    definition.value = value;
-    definition.varies |= varies;
     Quantity named = quantity(definition.key, definition.span, equation.annotations);
+    const auto output = networks_.translate(definition);
+    const Translation result =
+        output ? *output : scope_.translate_definition(definition, named, locals);
+    const Id value = definition.value = result.value;
+    definition.varies |= result.varies;
     if (definition.kind == Defined::rate) {
-      model_.states[definition.state].equation = continuous(value, equation.right.span);
+      model_.states[definition.state].equation = scope_.continuous(value, equation.right.span);
     } else if (definition.kind == Defined::initial_value) {
       State& state = model_.states[definition.state];
       state.initial_value = model_.parameters.size();
       static_cast<Quantity&>(state) = quantity(state.name, state.span, equation.annotations);
-      definition.value = add_parameter(model_, std::move(named), Parameter::Role::initial_value,
-                                       parameter_only(equation.right, "an initial value"));
+      definition.value =
+          add_parameter(model_, std::move(named), Parameter::Role::initial_value,
+                        scope_.parameter_only(value, equation.right.span, "an initial value"));
     } else if (definition.kind == Defined::end_value) {
       State& state = model_.states[definition.state];
       if (scope_.find(state.name + "(0)") == nullptr)
         static_cast<Quantity&>(state) = quantity(state.name, state.span, equation.annotations);
       add_parameter(model_, std::move(named), Parameter::Role::initial_value,
-                    parameter_only(equation.right, "a boundary value"));
+                    scope_.parameter_only(value, equation.right.span, "a boundary value"));
     } else if (definition.kind == Defined::value && definition.varies) {
       model_.derived.push_back({std::move(named), value});
     } else if (definition.kind == Defined::value) {
@@ -263,29 +272,31 @@ class Reader {
     }
   }
 
-  Id parameter_only(const Expression& expression, std::string_view what) {
-    const Id value = scope_.translate(expression.items).value;
-    if (!model_.graph[value].is_parameter_only()) {
-      refuse(expression.span, fmt::format("{} may use numbers and parameters only", what),
-             "a state's initial value is written x(0)");
+  // A bound that reads parameters follows them.
+  void read_bounds() {
+    for (const Definition& definition : scope_.definitions()) {
+      if (definition.equation == nullptr) continue;
+      const Node node = model_.graph[definition.value];
+      for (const auto& [key, value] : definition.equation->annotations.attributes) {
+        if (scope_.is_plain(value.items)) continue;
+        const Id bound = scope_.parameter_only(definition.term, value, "a bound");
+        if (!node.is_symbol(Argument::parameter) || definition.varies) continue;
+        Parameter& parameter = model_.parameters[node.slot().index];
+        (key.text == "min" ? parameter.min_formula : parameter.max_formula) = bound;
+      }
     }
-    return value;
   }
 
-  Id continuous(Id value, Span span) const {
-    if (contains(model_.graph, std::array{value}, Op::before)) {
-      refuse(span, "'before' is for outputs, and cannot drive an equation or a condition",
-             "to keep an earlier value, let an event store it in a parameter");
-    }
-    return value;
+  void note_time_units(const Equation& equation, const LeftSide& side) {
+    converter_->note_time_units(scope_.translate(equation.right.items),
+                                scope_.find(std::string(side.name))->term, side.primes);
   }
 
   void read_constraint(const Equation& equation, const LeftSide& /*side*/) {
     const Span span = equation.left.span.through(equation.right.span);
-    const auto side = [&](const Expression& one) {
-      return continuous(scope_.translate(one.items).value, span);
-    };
-    structure_.equations.push_back({side(equation.left), side(equation.right), span});
+    const auto [left, right] = scope_.translate_sides(equation);
+    structure_.equations.push_back(
+        {scope_.continuous(left.value, span), scope_.continuous(right.value, span), span});
   }
 
   void read_condition(const Equation& equation, const LeftSide& /*side*/) {
@@ -305,70 +316,18 @@ class Reader {
            fmt::format("add a line such as {}({}) = 0", state.name, model_.start));
   }
 
-  Slot event_target(const Expression& left) {
-    const Item& item = left.items.back();
-    if (item.kind != Item::Kind::name)
-      refuse(left.span, "an event sets a state or a parameter, by its name");
-    const Definition* target = scope_.find(with_primes(item.text, item.primes));
-    if (target == nullptr) scope_.undefined(item);
-    const bool is_state = target->kind == Defined::state && !model_.states[target->state].algebraic;
-    if (!is_state && (target->kind != Defined::value || target->varies)) {
-      refuse(left.span, quote(target->key) + " follows from an equation, so an event cannot set it",
-             "an event sets a state or a parameter");
-    }
-    return model_.graph[target->value].slot();
-  }
-
-  void read_event(const EventStatement& statement) {
-    Graph& graph = model_.graph;
-    Event event{.stops = statement.stops, .span = statement.span};
-    std::vector<Local> locals;
-    if (statement.keyword == "when") {
-      const Id condition = scope_.translate(statement.trigger.items).value;
-      if (!is_condition({graph, condition})) {
-        refuse(statement.trigger.span, "this is not a condition",
-               "compare two values, as in: when x > 1 then ...");
-      }
-      event.trigger = Event::When{continuous(condition, statement.trigger.span)};
-    } else if (statement.keyword == "every") {
-      const auto limit = [&](const std::optional<Expression>& given, double otherwise) {
-        return given ? parameter_only(*given, "a schedule") : graph.constant(otherwise);
-      };
-      event.trigger = Event::Every{parameter_only(statement.trigger, "a schedule"),
-                                   limit(statement.from, model_.start),
-                                   limit(statement.to, std::numeric_limits<double>::infinity())};
-    } else {
-      const std::string column(statement.trigger.items[0].text);
-      if (scope_.find(column) != nullptr) {
-        refuse(statement.trigger.span,
-               quote(column) + " names a data column here, but the model defines it too");
-      }
-      event.trigger = Event::On{column, model_.parameters.size()};
-      locals.push_back(
-          {statement.trigger.items[0].text,
-           add_parameter(model_, {.name = column}, Parameter::Role::from_data, Graph::zero)});
-    }
-    for (const Equation& assignment : statement.assignments) {
-      const Slot slot = event_target(assignment.left);
-      for (const Assignment& earlier : event.assignments) {
-        if (earlier.slot == slot) refuse(assignment.left.span, "the event sets this twice");
-      }
-      event.assignments.push_back({slot, scope_.translate(assignment.right.items, locals).value});
-    }
-    model_.events.push_back(std::move(event));
-  }
-
   void read_interval() {
     if (!syntax_.time) return;
-    const Id from = parameter_only(syntax_.time->from, "the interval");
+    const Term time = Term::of_name(model_.time);
+    const Id from = scope_.parameter_only(time, syntax_.time->from, "the interval");
     model_.from = from;
-    model_.to = parameter_only(syntax_.time->to, "the interval");
-    model_.time.unit = syntax_.time->unit;
+    model_.to = scope_.parameter_only(time, syntax_.time->to, "the interval");
     if (!has_start_) model_.start = model_.graph.constant_value(from).value_or(0);
   }
 
   Equations& model_;
-  Syntax syntax_;
+  const Syntax& syntax_;
+  Converter* converter_;
   Scope scope_;
   Networks networks_{model_, scope_};
   std::vector<LeftSide> sides_;
@@ -380,7 +339,17 @@ class Reader {
 
 ParsedModel read(Source source) {
   Equations model{.source = std::move(source)};
-  const Structure structure = Reader(model).read();
+  const Syntax syntax = parse(model.source);
+  if (syntax.time) model.time.unit = syntax.time->unit;
+  std::optional<Converter> converter;
+  if (has_units(syntax)) converter.emplace(model.graph, false);
+  if (converter && model.time.unit.empty()) {
+    Equations draft{.source = model.source};
+    Converter trial(draft.graph, true);
+    Reader(draft, syntax, &trial).read();
+    model.time.unit = implied_time_unit(draft, trial);
+  }
+  const Structure structure = Reader(model, syntax, converter ? &*converter : nullptr).read();
   return with_equations(std::move(model), structure);
 }
 

@@ -15,6 +15,7 @@ namespace {
 using Defined = Definition::Kind;
 
 constexpr std::size_t max_expanded = 2'000'000;  // Each level of calls can double the operations.
+constexpr int max_call_depth = 200;
 
 bool is_pi(const Item& item) { return item.primes == 0 && (item.text == "pi" || item.text == "π"); }
 
@@ -103,18 +104,27 @@ void Scope::require_arguments(const Item& item, bool fits, std::size_t expected)
       item.arguments > expected ? "a comma separates arguments; write decimals with a point" : "");
 }
 
+Translation Scope::with_unit(Translation result, const Term& term) const {
+  if (converter_ != nullptr) result.terms.emplace_back(term).value = result.value;
+  return result;
+}
+
 Translation Scope::read_name(const Item& item, std::span<const Local> locals) {
   const std::string key = with_primes(item.text, item.primes);
   if (const auto local = std::ranges::find(locals, key, &Local::name); local != locals.end()) {
-    return {local->value, false};
+    return with_unit({local->value, false}, local->term);
   }
-  if (key == model_.time.name) return {model_.graph.symbol(Argument::time), true};
+  if (key == model_.time.name) {
+    const Translation time{model_.graph.symbol(Argument::time), true};
+    return converter_ != nullptr ? with_unit(time, Term::of_name(model_.time)) : time;
+  }
   if (const Definition* definition = find(key)) {
     require_arguments(item, definition->kind != Defined::function, definition->arguments.size());
-    return {definition->value, definition->varies};
+    return with_unit({definition->value, definition->varies}, definition->term);
   }
   if (!is_pi(item)) undefined(item);
-  return {model_.graph.constant(std::numbers::pi), false};
+  return with_unit({model_.graph.constant(std::numbers::pi), false},
+                   Term::of_number(std::numbers::pi));
 }
 
 // The call may be `x(t)`, `x(0)`, or a function of time alone at any time.
@@ -154,43 +164,76 @@ Translation Scope::read_at_time(const Item& item, const Definition& definition, 
           false};
 }
 
-Translation Scope::read_call(const Item& item, std::span<const Expr> arguments) {
+Translation Scope::call_builtin(const Item& item, std::span<Translation> arguments) {
+  const Builtin* builtin = item.primes == 0 ? find_builtin(item.text) : nullptr;
+  if (builtin == nullptr) undefined(item);
+  require_arguments(item, builtin->takes(arguments.size()), builtin->arguments);
+  Translation result{};
+  if (converter_ != nullptr) result.terms = converter_->prepare(item.text, arguments, item.span);
+  values_.clear();
+  for (const Translation& argument : arguments) values_.emplace_back(model_.graph, argument.value);
+  result.value = (*builtin)(values_).id;
+  if (result.terms.size() == 1 && item.text != "negate") result.terms[0].value = result.value;
+  return result;
+}
+
+// What a function must convert depends on its arguments, so its body is read again.
+Translation Scope::call_with_units(const Item& item, const Definition& function,
+                                   std::span<Translation> arguments) {
+  if (++depth_ > max_call_depth) refuse(item.span, "functions call each other over 200 deep");
+  std::vector<Local> locals;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    Term term = converter_->unify(arguments.subspan(k, 1), item.span);
+    locals.push_back({function.arguments[k], term.value, std::move(term)});
+  }
+  const Expression& body = function.equation->right;
+  expanded_ += body.items.size();
+  Translation result =
+      function.term.is_open
+          ? translate(body.items, locals)
+          : with_unit({translate_to(function.term, body, locals).value, false}, function.term);
+  result.varies = function.varies;
+  --depth_;
+  return result;
+}
+
+Translation Scope::read_call(const Item& item, std::span<Translation> arguments) {
   const bool is_operator = item.kind == Item::Kind::operation;
   const Definition* definition = is_operator ? nullptr : find(with_primes(item.text, item.primes));
-  if (definition == nullptr) {
-    const Builtin* builtin = item.primes == 0 ? find_builtin(item.text) : nullptr;
-    if (builtin == nullptr) undefined(item);
-    require_arguments(item, builtin->takes(arguments.size()), builtin->arguments);
-    return {(*builtin)(arguments).id, false};
-  }
+  if (definition == nullptr) return call_builtin(item, arguments);
   if (definition->kind == Defined::function) {
     require_arguments(item, arguments.size() == definition->arguments.size(),
                       definition->arguments.size());
+    if (converter_ != nullptr) return call_with_units(item, *definition, arguments);
     return {substitute(model_.graph, definition->value,
                        [&](Slot slot) {
                          return slot.argument == Argument::work
-                                    ? std::optional(arguments[slot.index].id)
+                                    ? std::optional(arguments[slot.index].value)
                                     : std::nullopt;
                        }),
             definition->varies};
   }
   if (arguments.size() != 1 ||
       (definition->kind == Defined::value && definition->arguments.empty() &&
-       !model_.graph[arguments[0].id].is_symbol(Argument::time)) ||
+       !model_.graph[arguments[0].value].is_symbol(Argument::time)) ||
       !definition->varies) {
     refuse(item.span, quote(definition->key) + " is not a function",
            fmt::format("to multiply, write {} * (...)", definition->key));
   }
-  return read_at_time(item, *definition, arguments[0]);
+  if (converter_ != nullptr)
+    converter_->convert(arguments[0], Term::of_name(model_.time), item.span);
+  return with_unit(read_at_time(item, *definition, {model_.graph, arguments[0].value}),
+                   definition->term);
 }
 
 Translation Scope::translate(std::span<const Item> items, std::span<const Local> locals) {
-  std::vector<Expr> stack;
+  std::vector<Translation> stack;
   bool varies = false;
   for (const Item& item : items) {
     Translation result{};
     if (item.kind == Item::Kind::number) {
       result.value = model_.graph.constant(item.number);
+      if (converter_ != nullptr) result = with_unit(result, Term::of_number(item.number));
     } else if (item.kind == Item::Kind::name) {
       result = read_name(item, locals);
     } else {
@@ -201,25 +244,97 @@ Translation Scope::translate(std::span<const Item> items, std::span<const Local>
         refuse(item.span, "the calls of functions expand to over 2 million operations");
       stack.erase(stack.end() - static_cast<std::ptrdiff_t>(item.arguments), stack.end());
     }
-    stack.emplace_back(model_.graph, result.value);
     varies |= result.varies;
+    stack.push_back(std::move(result));
   }
-  return {stack.back().id, varies};
+  stack.back().varies = varies;
+  return std::move(stack.back());
 }
 
-Translation Scope::translate_condition(std::span<const Item> items, Boundary& boundary) {
-  boundary_ = &boundary;
-  const Translation result = translate(items);
-  boundary_ = nullptr;
+Translation Scope::translate_to(const Term& unit, const Expression& expression,
+                                std::span<const Local> locals) {
+  Translation result = translate(expression.items, locals);
+  if (converter_ == nullptr) return result;
+  if (unit.is_bare()) {
+    result.terms = {converter_->settle(result, expression.span)};
+  } else {
+    converter_->convert(result, unit, expression.span);
+  }
   return result;
 }
 
-double Scope::number(std::span<const Item> items, Span span, std::string_view what) {
-  const auto is_named = [&](const Item& item) {
+std::array<Translation, 2> Scope::translate_sides(const Equation& equation) {
+  std::array sides{translate(equation.left.items), translate(equation.right.items)};
+  if (converter_ != nullptr)
+    converter_->unify(sides, equation.left.span.through(equation.right.span));
+  return sides;
+}
+
+std::array<Translation, 2> Scope::translate_condition(const Equation& equation,
+                                                      Boundary& boundary) {
+  boundary_ = &boundary;
+  auto sides = translate_sides(equation);
+  boundary_ = nullptr;
+  return sides;
+}
+
+Translation Scope::translate_definition(Definition& definition, Quantity& named,
+                                        std::span<const Local> locals) {
+  const Expression& right = definition.equation->right;
+  if (converter_ == nullptr) return translate(right.items, locals);
+  converter_->begin_statement();
+  const Term own = Term::of_name(named);
+  if (definition.kind != Defined::value && definition.kind != Defined::function) {
+    if (own.is_open || definition.kind != Defined::rate)
+      return translate_to(definition.term, right);
+    Translation rate = translate_to(own, right);
+    rate = with_unit({rate.value, rate.varies}, own);
+    converter_->convert(rate, definition.term, right.span);
+    return rate;
+  }
+  Translation result = translate_to(own, right, locals);
+  if (!own.is_open) {
+    definition.term = Term::of_name(named, model_.graph.constant_value(result.value));
+  } else if (definition.kind == Defined::value) {
+    Term& term = definition.term = result.terms[0];
+    if (converter_->has_converted() && !term.is_open && term.celsius == 0 &&
+        term.unit.has_words() && named.unit.empty()) {
+      named.unit = term.unit.text();
+      term.chosen.clear();
+    }
+  }
+  return result;
+}
+
+Id Scope::parameter_only(Id value, Span span, std::string_view what) const {
+  if (!model_.graph[value].is_parameter_only()) {
+    refuse(span, fmt::format("{} may use numbers and parameters only", what),
+           "a state's initial value is written x(0)");
+  }
+  return value;
+}
+
+Id Scope::parameter_only(const Term& unit, const Expression& expression, std::string_view what) {
+  return parameter_only(translate_to(unit, expression).value, expression.span, what);
+}
+
+Id Scope::continuous(Id value, Span span) const {
+  if (contains(model_.graph, std::array{value}, Op::before)) {
+    refuse(span, "'before' is for outputs, and cannot drive an equation or a condition",
+           "to keep an earlier value, let an event store it in a parameter");
+  }
+  return value;
+}
+
+bool Scope::is_plain(std::span<const Item> items) const {
+  return std::ranges::none_of(items, [&](const Item& item) {
     return (item.kind == Item::Kind::name && !is_pi(item)) ||
            find(std::string(item.text)) != nullptr;
-  };
-  if (std::ranges::none_of(items, is_named)) {
+  });
+}
+
+double Scope::number(std::span<const Item> items, Span span, std::string_view what) {
+  if (is_plain(items)) {
     const auto value = model_.graph.constant_value(translate(items).value);
     if (value && std::isfinite(*value)) return *value;
   }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "formats/ode/converter.hpp"
 #include "formats/ode/syntax.hpp"
 #include "model/equations.hpp"
 
@@ -20,17 +22,14 @@ struct Definition {
   std::size_t state = 0;   // The state that it is, or whose rate or initial value it gives.
   Id value = Graph::zero;  // It is known once the definition is built.
   bool varies = false;     // It is written in terms of time, states or inputs.
+  Term term{.is_open = true, .has_variable = true};  // Its unit.
 };
 
 /// A name that stands for a value inside one statement: an argument, or the column of an `on`.
 struct Local {
   std::string_view name;
   Id value;
-};
-
-struct Translation {
-  Id value;
-  bool varies;
+  Term term{.is_open = true, .has_variable = true};
 };
 
 std::string with_primes(std::string_view name, std::size_t primes);
@@ -38,7 +37,9 @@ std::string with_primes(std::string_view name, std::size_t primes);
 /// The names of a model, and the translation of expressions that use them.
 class Scope {
  public:
-  explicit Scope(Equations& model) : model_(model) {}
+  /// Without a converter, units play no part.
+  explicit Scope(Equations& model, Converter* converter = nullptr)
+      : model_(model), converter_(converter) {}
 
   void define(Definition definition);
   const Definition* find(const std::string& key) const;
@@ -47,23 +48,48 @@ class Scope {
   /// The definitions that must be built before `definition`.
   std::vector<std::size_t> needs(const Definition& definition) const;
 
+  /// The terms of the result may still be in different units.
   Translation translate(std::span<const Item> items, std::span<const Local> locals = {});
+  Translation translate_to(const Term& unit, const Expression& expression,
+                           std::span<const Local> locals = {});
 
-  /// Translates one side of a condition for `boundary.coupled`.
-  Translation translate_condition(std::span<const Item> items, Boundary& boundary);
+  /// The right side of `definition`, which is given its unit. A `named` quantity that has none may
+  /// get one.
+  Translation translate_definition(Definition& definition, Quantity& named,
+                                   std::span<const Local> locals);
+  /// The two sides, in one unit.
+  std::array<Translation, 2> translate_sides(const Equation& equation);
+  /// The same for `boundary.coupled`.
+  std::array<Translation, 2> translate_condition(const Equation& equation, Boundary& boundary);
 
   /// The value of an expression of plain numbers; `what` names it in the error for any other.
   double number(std::span<const Item> items, Span span, std::string_view what);
+
+  bool is_plain(std::span<const Item> items) const;
+
+  /// These return the value, or refuse it as `what`.
+  Id parameter_only(Id value, Span span, std::string_view what) const;
+  Id parameter_only(const Term& unit, const Expression& expression, std::string_view what);
+  Id continuous(Id value, Span span) const;
+
+  Converter* converter() const { return converter_; }
 
   [[noreturn]] void undefined(const Item& item) const;
 
  private:
   Translation read_name(const Item& item, std::span<const Local> locals);
-  Translation read_call(const Item& item, std::span<const Expr> arguments);
+  Translation read_call(const Item& item, std::span<Translation> arguments);
+  Translation call_builtin(const Item& item, std::span<Translation> arguments);
+  Translation call_with_units(const Item& item, const Definition& function,
+                              std::span<Translation> arguments);
+  Translation with_unit(Translation result, const Term& term) const;
   Translation read_at_time(const Item& item, const Definition& definition, Expr time);
   void require_arguments(const Item& item, bool fits, std::size_t expected) const;
 
   Equations& model_;
+  Converter* converter_;
+  std::vector<Expr> values_;      // The arguments of a built-in function.
+  int depth_ = 0;                 // Of calls.
   Boundary* boundary_ = nullptr;  // It is set while a condition is translated.
   std::size_t expanded_ = 0;      // Operations that calls have added.
   std::vector<Definition> definitions_;

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "formats/sbml/markup.hpp"
+#include "model/unit.hpp"
 #include "odesmith/shared_library.hpp"
 
 LIBSBML_CPP_NAMESPACE_USE
@@ -64,6 +65,23 @@ Term term_of(const ASTNode_t* node) {
   }
 }
 
+// Level 2 takes seconds where a file says nothing, but such files mostly mean another unit.
+std::string time_unit_of(Model_t* model, unsigned level) {
+  const std::string id = level < 3 ? "time" : text_of(LIBSBML(Model_getTimeUnits)(model));
+  UnitDefinition_t* definition = LIBSBML(Model_getUnitDefinitionById)(model, id.c_str());
+  if (definition == nullptr) return id == "second" ? "s" : "";
+  if (LIBSBML(UnitDefinition_getNumUnits)(definition) != 1) return "";
+  const Unit_t* unit = LIBSBML(UnitDefinition_getUnit)(definition, 0);
+  if (LIBSBML(Unit_getKind)(unit) != UNIT_KIND_SECOND ||
+      LIBSBML(Unit_getExponentAsDouble)(unit) != 1)
+    return "";
+  const double seconds =
+      LIBSBML(Unit_getMultiplier)(unit) * std::pow(10, LIBSBML(Unit_getScale)(unit));
+  if (!(seconds > 0 && std::isfinite(seconds))) return "";
+  const std::string text = exact_digits(seconds) + " s";
+  return name_of_time_unit(odesmith::Unit::parse(text).value_or(odesmith::Unit())).value_or(text);
+}
+
 class Parser {
  public:
   explicit Parser(const Source& source) : source_(source), lines_(line_spans(source)) {}
@@ -77,6 +95,7 @@ class Parser {
       refuse(span(file.get()), "SBML Level 1 is not supported", "convert the file to Level 2 or 3");
     model_ = LIBSBML(SBMLDocument_getModel)(file.get());
     if (model_ == nullptr) refuse(span(file.get()), "this SBML file holds no model");
+    document_.time_unit = time_unit_of(model_, level_);
     read_functions();
     read_species();
     read_values();

@@ -75,6 +75,7 @@ struct Document {
   std::vector<Reaction> reactions;
   std::vector<Function> functions;
   std::vector<Trigger> events;
+  std::string time_unit;
   std::vector<std::string> warnings;
 };
 

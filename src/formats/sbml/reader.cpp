@@ -118,6 +118,7 @@ class Reader {
 ParsedModel read(const Source& source) {
   const Document document = parse(source);
   ParsedModel parsed{{.source = source, .warnings = document.warnings}};
+  parsed.model.time.unit = document.time_unit;
   Reader(document, parsed).read();
   return parsed;
 }

@@ -1,4 +1,4 @@
-#include "formats/data/conversion.hpp"
+#include "model/conversion.hpp"
 
 #include <fmt/core.h>
 
@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <string>
+#include <vector>
 
 #include "base/text.hpp"
 #include "model/unit.hpp"
@@ -49,7 +50,9 @@ std::optional<double> short_decimal(double ratio) {
   return rounded && std::abs(*rounded / ratio - 1) < 1e-13 ? rounded : std::nullopt;
 }
 
-std::optional<Conversion> by_ratio(double ratio) {
+}  // namespace
+
+std::optional<Conversion> conversion_by(double ratio) {
   if (!std::isnormal(ratio) || !std::isnormal(1 / ratio)) return std::nullopt;
   const auto times = short_decimal(ratio);
   const auto over = short_decimal(1 / ratio);
@@ -57,7 +60,15 @@ std::optional<Conversion> by_ratio(double ratio) {
   return Conversion{times.value_or(ratio), 1};
 }
 
-}  // namespace
+bool converts_by_hand(std::span<const double> factors, double ratio, double slack) {
+  if (std::abs(ratio - 1) <= slack) return false;
+  std::vector<double> products{1};
+  for (const double factor : factors) {
+    for (std::size_t k = products.size(); k-- > 0;) products.push_back(products[k] * factor);
+  }
+  return std::ranges::any_of(products,
+                             [&](double one) { return std::abs(one / ratio - 1) <= slack; });
+}
 
 std::optional<Conversion> find_conversion(std::string_view from, std::string_view to) {
   if (from == to) return Conversion{};
@@ -76,7 +87,7 @@ std::optional<Conversion> find_conversion(std::string_view from, std::string_vie
     return !convertible || source->is_same(*target) ? std::optional(Conversion{}) : std::nullopt;
   if (!convertible && is_capitalised(from)) return find_conversion(lower_case(from), to);
   if (!convertible || source->is_celsius() != target->is_celsius()) return std::nullopt;
-  return by_ratio(source->ratio_to(*target));
+  return conversion_by(source->ratio_to(*target));
 }
 
 }  // namespace odesmith

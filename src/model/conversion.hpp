@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace odesmith {
@@ -17,5 +18,12 @@ struct Conversion {
 
 /// The conversion, or nothing if the units measure different things or might do so.
 std::optional<Conversion> find_conversion(std::string_view from, std::string_view to);
+
+/// The conversion that multiplies by `ratio`, or nothing if that is beyond a double.
+std::optional<Conversion> conversion_by(double ratio);
+
+/// Whether some of `factors` multiply to `ratio`, within the share `slack`. The default lets 365
+/// stand for the days of a year.
+bool converts_by_hand(std::span<const double> factors, double ratio, double slack = 1e-3);
 
 }  // namespace odesmith

@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/access.hpp"
+#include "base/option_names.hpp"
+#include "base/text.hpp"
+#include "model/conversion.hpp"
+#include "odesmith/fit.hpp"
+
+namespace odesmith {
+namespace {
+
+std::optional<std::size_t> parameter_of(const Equations& model, std::string_view name) {
+  const auto index = find_parameter(model, name);
+  return index ? index : find_parameter(model, name.substr(0, name.find('@')));
+}
+
+double in_model_units(const Equations& model, const StoredFit& stored, const std::string& name,
+                      double value) {
+  const auto index = parameter_of(model, name);
+  if (!index || model.parameters[*index].role == Parameter::Role::weight) return value;
+  const Parameter& parameter = model.parameters[*index];
+  const auto written = stored.units.find(name);
+  if (written != stored.units.end() && !parameter.unit.empty()) {
+    if (const auto conversion = find_conversion(written->second, parameter.unit))
+      return (*conversion)(value);
+    refuse(parameter.span,
+           fmt::format("{}: the fit has {} in {}, which cannot be converted to this unit",
+                       option("params"), quote(name), quote(written->second)));
+  }
+  const bool has_other_time = !stored.time_unit.empty() && !model.time.unit.empty() &&
+                              find_conversion(stored.time_unit, model.time.unit) != Conversion{};
+  if (has_other_time && parameter.role == Parameter::Role::ordinary) {
+    refuse(parameter.span,
+           fmt::format("{}: the fit's unit of time is {}, and {} lacks a unit there or here by "
+                       "which to convert it",
+                       option("params"), quote(stored.time_unit), quote(name)),
+           "give it a unit in both models, or [1] if it has none");
+  }
+  return value;
+}
+
+}  // namespace
+
+Values values_for(const Model& model, const StoredFit& stored, const Values& set,
+                  const std::vector<std::string>& unbounded) {
+  const Equations& equations = *Access::equations(model);
+  Values all;
+  for (const auto& [name, value] : stored.values)
+    all[name] = in_model_units(equations, stored, name, value);
+  for (const auto& [name, value] : set) all[name] = value;
+
+  std::optional<std::vector<double>> values;
+  for (const auto& [name, value] : set) {
+    const auto index = parameter_of(equations, name);
+    const auto names_it = [&](const std::string& other) {
+      return find_parameter(equations, other) == index;
+    };
+    if (!index || !equations.parameters[*index].has_bounds() ||
+        std::ranges::any_of(unbounded, names_it))
+      continue;
+    if (!values) values = parameter_values(equations, all);
+    require_within_bounds(equations, *index, value, *values);
+  }
+  return all;
+}
+
+}  // namespace odesmith
