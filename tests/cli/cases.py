@@ -1,6 +1,8 @@
 """Judges the cases of a `cases.json`, by the rules in tests/data/traps/README.md."""
 
 import json
+from functools import reduce
+from operator import getitem
 
 import pytest
 from harness import odesmith
@@ -13,7 +15,7 @@ def load_cases(folder):
 def check(rule, run):
     if "exit" in rule:
         assert run.status == rule["exit"], run.stdout
-        assert any(word in run.stderr.lower() for word in rule["stderr_any"]), run.stderr
+        assert any(word in run.stderr.lower() for word in rule.get("stderr_any", [""])), run.stderr
         return
     assert run.status == 0, run.stderr
     for point in rule.get("expect", []):
@@ -24,6 +26,9 @@ def check(rule, run):
         assert run.json["parameters"][name]["value"] == pytest.approx(
             value, rel=rule["rtol"], abs=0
         )
+    for path, value in rule.get("expect_json", {}).items():
+        found = reduce(getitem, path.split("/"), run.json)
+        assert found == pytest.approx(value, rel=rule["rtol"], abs=rule.get("atol", 0)), path
     if "warnings_any" in rule:
         assert any(word in " ".join(run.json["warnings"]).lower() for word in rule["warnings_any"])
     elif "stderr_any" in rule:

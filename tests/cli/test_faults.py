@@ -34,6 +34,18 @@ def test_solving(name):
         assert run.stderr == ""
 
 
+@pytest.mark.parametrize(
+    ("folder", "case"),
+    [
+        pytest.param(DATA / "faults" / folder, case, id=case["name"])
+        for folder in ("units", "tables", "fits")
+        for case in load_cases(DATA / "faults" / folder)
+    ],
+)
+def test_reading_and_fitting(folder, case):
+    check_case(folder, case)
+
+
 @pytest.mark.parametrize("name", GROWTH)
 def test_diagnose_sees_growth_on_the_way(name):
     _, file, _, times = CASES[name]["args"]

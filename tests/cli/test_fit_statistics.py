@@ -6,8 +6,11 @@ import random
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from harness import EXAMPLES, odesmith
+from scipy.integrate import solve_ivp
+from scipy.optimize import curve_fit
 
 LINE = "y = a * t + b\na = 1\nb = 1\n"
 LEVEL = "y = a + 0 * t\na = 1\n"
@@ -129,7 +132,8 @@ def test_combined_noise_finds_both_levels(fit):
 def test_separate_levels_and_the_warning_without_them(fit):
     model = "y = a + 0 * t\nz = b + 0 * t\na = 1\nb = 1\n"
     data = level_data(z=[1000 * value for value in VALUES])
-    assert any("drowns" in text for text in fit(model, data, "--estimate", "a,b")["warnings"])
+    shared = fit(model, data, "--estimate", "a,b", "--noise", "shared")
+    assert any("drowns" in text for text in shared["warnings"])
     result = fit(model, data, "--estimate", "a,b", "--noise", "separate")
     sd = statistics.pstdev(VALUES)
     assert [result["noise"][name]["sd"] for name in "yz"] == pytest.approx([sd, 1000 * sd])
@@ -230,3 +234,112 @@ def test_a_shared_value_that_each_subject_can_make_up_for_is_not_identifiable(fi
     assert any(
         "not identifiable" in text and "fix 1 of them" in text for text in result["warnings"]
     )
+
+
+def assert_covers(fit_one, count, truths):
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(fit_one, range(count)))
+    for name in truths:
+        share = statistics.mean(
+            found[name]["lower"] <= known[name] <= found[name]["upper"] for found, known in results
+        )
+        print(name, share)
+        assert 0.93 <= share <= 0.97, name
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("noise", [(2, 0.005), (0.05, 0.5), (0.3, 0.2)])
+def test_intervals_cover_with_variables_of_unequal_size_and_noise(write, noise):
+    model = write("m.ode", "A' = -k*A\nB' = k*A/20 - r*B\nA(0) = 90\nB(0) = 0\nk = 0.2\nr = 0.2\n")
+    truth = {"k": 0.3, "r": 0.1, "A(0)": 100}
+
+    def fit_one(seed):
+        dice = random.Random(seed)
+        times = range(1, 13)
+        a = [dice.gauss(100 * math.exp(-0.3 * t), noise[0]) for t in times]
+        b = [dice.gauss(7.5 * (math.exp(-0.1 * t) - math.exp(-0.3 * t)), noise[1]) for t in times]
+        data = write(f"{seed}.csv", table(t=times, A=a, B=b))
+        options = ["--estimate", ",".join(truth), "--starts", 2, "--threads", 1, "--json"]
+        return odesmith("fit", model, data, *options).json["parameters"], truth
+
+    assert_covers(fit_one, 1000, truth)
+
+
+@pytest.mark.heavy
+def test_intervals_cover_with_a_prior(write):
+    model = write("m.ode", "y' = -k*y\ny(0) = 10\nk = 0.2\nc = F*y\nF = 1\n")
+
+    def fit_one(seed):
+        dice = random.Random(seed)
+        truth = {"k": 0.3, "y(0)": 10, "F": dice.gauss(1, 0.02)}
+        values = [dice.gauss(10 * truth["F"] * math.exp(-0.3 * t), 0.2) for t in range(8)]
+        data = write(f"{seed}.csv", table(t=range(8), c=values))
+        options = ["--estimate", "k,y.0,F", "--prior", "F=normal:1:0.02", "--starts", 1, "--json"]
+        return odesmith("fit", model, data, *options).json["parameters"], truth
+
+    assert_covers(fit_one, 1000, ["k", "y(0)", "F"])
+
+
+@pytest.mark.parametrize("options", [[], ["--profile"]])
+def test_a_value_that_only_its_prior_tells_gets_the_interval_of_that(fit, options):
+    model = "y = a * b + 0 * t\na = 1\nb = 10\n"
+    data = table(t=[0, 1, 2], y=[4, 5, 6.5])
+    found = fit(model, data, "--estimate", "a,b", "--prior", "b=normal:10:1", *options)
+    interval = [found["parameters"]["b"][end] for end in ("lower", "upper")]
+    assert interval == pytest.approx([10 - 1.96, 10 + 1.96], rel=2e-3)
+
+
+def test_only_a_value_that_may_be_negative_has_an_interval_below_zero(fit):
+    data = table(t=range(4), y=[0.1, 1.4, 0.2, 0.9])
+    mean = fit("y = a + 0 * t\na = 1\n", data, "--estimate", "a")["parameters"]["a"]
+    assert mean["lower"] < 0
+    volume = fit("y = 1 / V + 0 * t\nV = 1\n", data, "--estimate", "V")["parameters"]["V"]
+    assert volume["lower"] == pytest.approx(1 / mean["upper"], rel=1e-2)
+    assert volume["upper"] is None
+
+
+def test_alike_variables_are_fitted_by_plain_least_squares(fit):
+    model = "y = a + 0 * t\nz = a + 0 * t\na = 1\n"
+    more = [5.9, 4.2, 5.0, 6.6, 4.1, 5.2, 6.1, 4.6]
+    found = fit(model, level_data(z=more), "--estimate", "a")["parameters"]["a"]
+    assert found["value"] == pytest.approx(statistics.mean(VALUES + more))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_poor_fit_of_counts_is_no_second_optimum(fit, seed):
+    model = "S' = -b*S*I/1e6\nI' = b*S*I/1e6 - g*I\nS(0) = 1e6\nI(0) = 10\nb = 3\ng = 2\n"
+    times = range(0, 100, 2)
+    path = solve_ivp(
+        lambda t, y: [-0.5e-6 * y[0] * y[1], (0.5e-6 * y[0] - 0.2) * y[1]],
+        (0, 100),
+        [1e6, 10],
+        t_eval=times,
+        rtol=1e-9,
+    )
+    data = table(t=times, I=np.random.default_rng(seed).poisson(path.y[1]))
+    result = fit(model, data, "--estimate", "b,g,I.0", "--noise", "poisson", "--seed", seed)
+    assert result["parameters"]["b"]["value"] == pytest.approx(0.5, rel=1e-2)
+    assert all(other["nllh"] < result["nllh"] + 2 for other in result["alternatives"])
+
+
+@pytest.mark.parametrize("guess", [1e-20, 1e-12, 1e-3, 10, 1e5])
+def test_a_guess_many_decades_off_finds_the_optimum(fit, guess):
+    model = f"y' = b*y*(1e8 - y)\ny(0) = 1e4\nb = {guess}\n"
+    data = table(t=range(20), y=[round(1e8 / (1 + 9999 * math.exp(-t)), -3) for t in range(20)])
+    found = fit(model, data, "--estimate", "b")["parameters"]["b"]
+    assert found["value"] == pytest.approx(1e-8, rel=1e-3, abs=0)
+
+
+def test_an_optimum_on_a_kink_has_converged(fit):
+    model = "y' = (if t < end then rate else 0) - k*y\ny(0) = 0\nend = 1.5\nrate = 8\nk = 0.3\n"
+    times = [0.5, 1, 1.5, 2, 3, 4, 6, 8]
+
+    def curve(k, t):
+        return (1 - math.exp(-k * min(t, 2))) / k * math.exp(-k * max(t - 2, 0))
+
+    # A sample at the peak that is too high holds the end of the infusion there.
+    values = [10 * curve(0.4, t) + (1 if t == 2 else 0) for t in times]
+    result = fit(model, table(t=times, y=values), "--estimate", "end,rate,k")
+    known, _ = curve_fit(lambda ts, rate, k: [rate * curve(k, t) for t in ts], times, values)
+    found = [result["parameters"][name]["value"] for name in ("end", "rate", "k")]
+    assert result["converged"] and found == pytest.approx([2, *known], rel=1e-3)

@@ -16,6 +16,7 @@ def fit(name, *options):
     expected = json.loads((folder / "expected.json").read_text())
     if "experiment" in expected:
         options += ("--group", expected["experiment"])
+    options += ("--noise", "shared")
     estimate = ",".join(expected["estimate"])
     run = odesmith(
         "fit", "model.ode", "data.csv", "--estimate", estimate, "--json", *options, cwd=folder

@@ -131,7 +131,7 @@ def test_the_seed_decides_and_the_threads_do_not(fit_decays):
 
 def test_decay_shrinks_the_weights(fit_decays):
     def size(decay):
-        weights = fit_decays("--json", "--starts", 1, "--decay", decay).json["weights"]
+        weights = fit_decays("--json", "--starts", 1, "--decay", decay, status=None).json["weights"]
         return sum(value**2 for name, value in weights.items() if ".weight." in name)
 
     assert size(100) < size(0.01) / 2

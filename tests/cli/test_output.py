@@ -1,5 +1,6 @@
 """A full disk, a closed pipe or Ctrl-C leaves the old file or the whole new one, and no trace."""
 
+import json
 import os
 import resource
 import signal
@@ -104,10 +105,45 @@ def test_a_replaced_file_keeps_its_link_and_its_permissions(write, tmp_path):
         ("m.ode", "would overwrite another file"),
         (".", "it is a folder"),
         ("nowhere/out.csv", "its folder does not exist"),
-        ("out.xlsx", "workbooks are only read"),
+        ("out.xlsx", "this output is CSV"),
+        ("out.XML", "this output is CSV"),
     ],
 )
 def test_an_output_that_cannot_be_is_refused(write, tmp_path, name, message):
     model = write("m.ode", "y = t\ntime from 0 to 1\n")
     assert message in odesmith("simulate", model, "-o", tmp_path / name, status=2).stderr
     assert os.listdir(tmp_path) == ["m.ode"]
+
+
+@pytest.mark.parametrize("command", [["simulate"], ["fit", "d.csv", "--estimate", "k"]])
+def test_a_fit_file_that_is_read_is_not_replaced(write, tmp_path, command):
+    write("m.ode", "y = k * t\nk = 1\ntime from 0 to 1\n")
+    write("d.csv", "t,y\n1,2\n2,4.1\n")
+    text = '{"format": 1, "parameters": {"k": {"value": 2}}}'
+    file = write("fit.json", text)
+    options = ["--params", "fit.json", "-o", "./fit.json"]
+    run = odesmith(command[0], "m.ode", *command[1:], *options, cwd=tmp_path, status=2)
+    assert "would overwrite" in run.stderr and file.read_text() == text
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["simulate"],
+        ["diagnose"],
+        ["sweep", "--vary", "k=1,2"],
+        ["fit", "d.csv", "--estimate", "k"],
+    ],
+)
+def test_a_failure_leaves_an_older_result(write, tmp_path, command):
+    write("m.ode", "y' = k * log(y - 2)\ny(0) = 1\nk = 1\ntime from 0 to 1\n")
+    write("d.csv", "t,y\n1,2\n2,4.1\n")
+    file = write("out.json", "good")
+    run = odesmith(command[0], "m.ode", *command[1:], "-o", file, cwd=tmp_path, status=3)
+    assert "left as it was" in run.stderr and file.read_text() == "good"
+    assert len(os.listdir(tmp_path)) == 3
+
+
+def test_a_name_in_json_gets_json(write, tmp_path):
+    odesmith("simulate", write("m.ode", "y = t\n"), "--at", 2, "-o", tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text())["columns"]["y"] == [2]

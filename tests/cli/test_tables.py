@@ -100,8 +100,8 @@ def test_what_is_ignored_is_named(read, form):
 
 
 def test_rows_between_two_stray_quotes_are_not_lost_in_silence(read):
-    run = read('t,T,note\n0,1,"long\n1,2,\n2,3,pipe of 2"\n30,4,\n')
-    assert "data0.csv:2: a quote opens here" in run.stderr
+    run = read('t,T,note\n0,1,"long\n1,2,\n2,3,pipe of 2"\n30,4,\n', status=2)
+    assert "data0.csv:2:6: error: a quote opens here" in run.stderr
 
 
 def test_a_huge_cell_is_cut_short_in_its_message(read):
@@ -119,13 +119,13 @@ REFUSED = {
     "below a limit": (CLEAN.replace("-3.25", "<0.05"), ":3:5: error: '<0.05' in column 'T'"),
     "spreadsheet error": (CLEAN.replace("1.5,", "#DIV/0!,"), ":3:1: error: '#DIV/0!'"),
     "first row below a limit": ("t,T\n,<0.05\n" + BODY, ":2:2: error: '<0.05'"),
-    "totals": (CLEAN + "Total,1274.75\n", ":6:1: error: 'Total' in column 't'"),
+    "a value with no time": (CLEAN + "later,1274.75\n", ":6:1: error: 'Total' in column 't'"),
     "thousands or decimals": ('t,T\n0,"1,250"\n30,7\n', "may mark decimals or thousands"),
     "thousands or decimals, by a point": ("t;T\n0;980\n30;1.250\n", ":3:4: error: this point may"),
     "two decimal marks": ("t;T\n0;20,5\n30;1.250\n", "another decimal mark"),
     "bare decimal commas": ("t,T\n1,2,5\n2,3,5\n", "this row has 3 cells, but the header has 2"),
     "a gap between spaces": ("t T note\n0 1 a\n30 b\n", "spaces do not show which"),
-    "second table": (CLEAN + "\nt,T,reading\n1,2,3\n", "a file holds one table"),
+    "second table": (CLEAN + "\nt,T,reading\n1,2,3\n", "--table 1"),
     "two time columns": ("t,t,T\n0,0,1\n", "a second column is named 't'"),
     "no header": (BODY, "no column is named after anything"),
     "no rows": ("t,T\nh,degC\n", "no rows below its header"),
@@ -296,9 +296,11 @@ def test_dates_need_a_unit_of_time(read):
 
 
 @pytest.mark.parametrize("first", [45352, 20240301, 1709251200])
-def test_dates_saved_as_numbers_get_a_warning(write, first):
+def test_dates_saved_as_numbers_are_refused(write, first):
     model = write("m.ode", "time from 0 to 2 [d]\nx' = -x\nx(0) = 1\n")
-    run = odesmith("simulate", model, write("d.csv", f"t,x\n{first},1\n{first + 1},0.4\n"))
+    run = odesmith(
+        "simulate", model, write("d.csv", f"t,x\n{first},1\n{first + 1},0.4\n"), status=2
+    )
     assert "long after the model starts, and look like" in run.stderr
 
 

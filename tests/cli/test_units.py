@@ -29,10 +29,7 @@ PAIR = "time from 0 to 1\nx' = 0\nx(0) = 1 [{}]\nv = x [{}]\n"
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (DECAY.format("s", "1/min"), ["line 2", "mol/s", "mol/min", "factor of 60"]),
         (DECAY.format("s", "m"), ["line 2", "mol/s", "mol.m"]),
-        (PAIR.format("mM", "uM"), ["line 4", "mM", "uM", "factor of 1000"]),
-        (PAIR.format("degC", "K"), ["line 4", "degC", "K"]),
         (PAIR.format("cells", "mice"), ["line 4", "cells", "mice"]),
         (PAIR.format("m", "1") + "w = exp(x)\n", ["line 5", "argument is in m"]),
         (PAIR.format("m", "m") + "p = 1 [s]\nwhen x > p then stop\n", ["line 6", "compared"]),

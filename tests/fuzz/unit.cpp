@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "formats/data/conversion.hpp"
+#include "model/conversion.hpp"
 #include "target.hpp"
 
 // Two units, one a line.
