@@ -119,7 +119,7 @@ REFUSED = {
     "below a limit": (CLEAN.replace("-3.25", "<0.05"), ":3:5: error: '<0.05' in column 'T'"),
     "spreadsheet error": (CLEAN.replace("1.5,", "#DIV/0!,"), ":3:1: error: '#DIV/0!'"),
     "first row below a limit": ("t,T\n,<0.05\n" + BODY, ":2:2: error: '<0.05'"),
-    "a value with no time": (CLEAN + "later,1274.75\n", ":6:1: error: 'Total' in column 't'"),
+    "a value with no time": (CLEAN + "later,1274.75\n", ":6:1: error: 'later' in column 't'"),
     "thousands or decimals": ('t,T\n0,"1,250"\n30,7\n', "may mark decimals or thousands"),
     "thousands or decimals, by a point": ("t;T\n0;980\n30;1.250\n", ":3:4: error: this point may"),
     "two decimal marks": ("t;T\n0;20,5\n30;1.250\n", "another decimal mark"),
