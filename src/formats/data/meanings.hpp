@@ -16,6 +16,7 @@ namespace odesmith {
 struct Column {
   enum class Role : std::uint8_t { time, group, filter, variable, deviation, input, dose, setting };
 
+  bool is_label() const { return role == Role::group || role == Role::filter; }
   bool holds_values() const { return role > Role::filter; }
 
   Role role;

@@ -62,6 +62,10 @@ std::optional<bool> read_truth(std::string_view text) {
   return word == "true" || word == "false" ? std::optional(word == "true") : std::nullopt;
 }
 
+bool is_dashes(std::string_view text) {
+  return text.find_first_not_of("-:") == std::string_view::npos;
+}
+
 bool is_missing(std::string_view text) {
   if (text.size() > 4 || (!text.empty() && text[0] >= '0' && text[0] <= '9')) return false;
   const std::string word = lower_case(text);

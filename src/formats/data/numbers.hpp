@@ -22,6 +22,9 @@ std::optional<std::string_view> percentage_in(std::string_view text);
 /// The value of "true" or "false", in any letter case.
 std::optional<bool> read_truth(std::string_view text);
 
+/// Dashes stand for no unit, and rule off the header of a table in Markdown.
+bool is_dashes(std::string_view text);
+
 /// Whether `text` is empty, or a word that programs write for a missing value.
 bool is_missing(std::string_view text);
 

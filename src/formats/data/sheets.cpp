@@ -63,8 +63,8 @@ void require_one_unit(std::span<const Sheet> sheets) {
   std::unordered_map<std::string, std::string> units;
   for (const Sheet& sheet : sheets) {
     for (const Column& column : sheet.columns()) {
-      if (!column.unit.empty() || column.written_unit.empty() || column.role == Role::group ||
-          column.role == Role::filter || (column.role == Role::time && sheet.has_timestamps()))
+      if (!column.unit.empty() || column.written_unit.empty() || column.is_label() ||
+          (column.role == Role::time && sheet.has_timestamps()))
         continue;
       const std::string& first = units.try_emplace(column.name, column.written_unit).first->second;
       const auto conversion = find_conversion(column.written_unit, first);
