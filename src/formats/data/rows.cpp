@@ -167,6 +167,7 @@ void Sheet::drop_service_rows(Remarks& remarks) {
 
 // Two stray quotes make one cell of all the rows between them.
 void Sheet::refuse_quoted_rows() const {
+  if (table_.cell(header_, 0).span().file->text.find('"') == std::string::npos) return;
   const auto is_row = [&](std::string_view line) {
     const std::size_t first = line.find(table_.delimiter());
     if (first == std::string_view::npos || table_.delimiter() == ' ') return false;

@@ -139,6 +139,8 @@ std::optional<std::size_t> Table::find(Cell cell) const {
 }
 
 Grid::Range Table::range(Cell cell) const {
+  if (const auto cells = grid_.row(cell.row); is_delimited() && cell.column < cells.size())
+    return cells[cell.column];
   if (const auto index = find(cell)) return grid_.cells[*index];
   const std::uint32_t end = grid_.row(cell.row).back().end;
   return {end, end};
