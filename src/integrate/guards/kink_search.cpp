@@ -46,7 +46,7 @@ bool KinkSearch::is_unclear(const Kink& kink, double width) const {
   // Beside a sample near zero, a corner of the argument can hide two more zeros.
   const bool may_turn = sampler_.terms()[kink.term].has_corners &&
                         std::ranges::any_of(a, [&](double one) { return std::abs(one) < bend; });
-  const bool is_straight = 6 * bend < std::abs(a[3] - a[0]) && !may_turn;
+  const bool is_straight = is_nearly_straight(a) && !may_turn;
   return clearance > 0 || !is_straight || width > corner_part;
 }
 

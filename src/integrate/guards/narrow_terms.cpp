@@ -159,7 +159,7 @@ class TermFinder {
         return add_zeros(b.id, graph_[a.id].is_parameter_only() ? Graph::zero : function_);
       case Op::pow: return add_power(a, b);
       case Op::abs: return add(TermKind::kink, a);
-      case Op::min: return add(TermKind::kink, b - a);
+      case Op::min:
       case Op::max: return add(TermKind::kink, b - a);
       case Op::less_equal: return add(TermKind::edge, a);  // All other comparisons are held.
       default: return;

@@ -69,6 +69,11 @@ Number bend_of(const StepSamples<Number>& a) {
   return max(max(first, -first), max(second, -second));
 }
 
+/// Whether the samples run one way and bend so little that their extremes lie at the ends.
+inline bool is_nearly_straight(const StepSamples<double>& a) {
+  return 6 * bend_of(a) < std::abs(a[3] - a[0]);
+}
+
 /// Between two samples, a V leaves their chord by less than so many bends, even on a parabola.
 constexpr double dip_per_bend = 3;
 

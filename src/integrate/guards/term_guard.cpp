@@ -81,7 +81,7 @@ double TermGuard::smooth_share(std::size_t k) const {
     // No step from a zero is short enough, and the next ones will be judged.
     if (a[0] == 0 && runs_one_way(a)) return 1;
     // A simple zero of a divisor cancels if the quotient takes no notice, as in x / (1 - exp(-x)).
-    if (term.quotient != Graph::zero && 6 * bend_of(a) < std::abs(a[3] - a[0]) &&
+    if (term.quotient != Graph::zero && is_nearly_straight(a) &&
         excess_of(NarrowTerm::Kind::pole, sampler_.quotient(k)) <= 0)
       return 1;
   }

@@ -39,9 +39,7 @@ void TermInfluence::bound(const Polynomial& outline, double t, double h) {
     const StepSamples<double> y{outline.start[i], outline.value(i, 1.0 / 3),
                                 outline.value(i, 2.0 / 3), workspace_.next[i]};
     const auto [low, high] = std::ranges::minmax(y);
-    const double bend = bend_of(y);
-    // Samples that run one way and bend little have their extremes at the ends.
-    const double margin = 6 * bend < std::abs(y[3] - y[0]) ? 0 : bend / 2;
+    const double margin = is_nearly_straight(y) ? 0 : bend_of(y) / 2;
     box_[i] = {low - margin, high + margin};
     // Any change of an algebraic equation may matter.
     const double worth =
