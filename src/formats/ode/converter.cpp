@@ -76,6 +76,27 @@ bool may_be_per_weight(const Term& term, const Unit& quotient) {
          !converts_by_hand(term.factors, quotient.size());
 }
 
+// Whether the numbers that carry the dimension `rest` are constants of nature in SI units, while
+// `rest` has another size. The 8.314 beside an energy in kJ/mol is hardly in kJ/(mol.K).
+bool has_si_constant(const Term& term, const Unit& rest) {
+  // The gas constant, Boltzmann's and Faraday's (CODATA 2018), and standard gravity.
+  constexpr auto constants = std::to_array<std::pair<double, std::string_view>>(
+      {{8.314463, "J/(mol.K)"}, {1.380649e-23, "J/K"}, {96485.33, "A.s/mol"}, {9.80665, "m/s2"}});
+  constexpr double rounded = 5e-3;
+  Unit left = rest;
+  std::vector<double> others = term.factors;
+  for (const auto& [value, unit] : constants) {
+    for (const double power : {1.0, -1.0}) {
+      const double wanted = std::pow(value, power);
+      const auto count =
+          std::erase_if(others, [&](double one) { return std::abs(one / wanted - 1) < rounded; });
+      if (count > 0)
+        left = left.times(Unit::parse(unit).value_or(Unit()), power * static_cast<double>(count));
+    }
+  }
+  return left.is_dimensionless() && !left.is_same({}) && !converts_by_hand(others, left.size());
+}
+
 // The words of `unit` that have a dimension.
 Unit without_ratios(const Unit& unit) {
   Unit result;
@@ -142,6 +163,11 @@ void Converter::bring_open(Term& term, Term& target) {
     doubt(fmt::format("a term in {} meets {}, and the factor between them has no unit, so the "
                       "result depends on which is meant",
                       printable(term.unit.text()), printable(target.unit.text())),
+          name_it);
+  }
+  if (!is_free && has_si_constant(term, rest)) {
+    doubt("a number here looks like a constant in SI units, but would count in " +
+              printable(Unit().times(rest, -1).text()),
           name_it);
   }
   if (term.dose_power != 0 && !dose_)
