@@ -38,6 +38,9 @@ struct Failure {
     endless_cascade,
     bad_schedule,
     no_boundary_solution,
+    future_value,
+    no_steady_state,
+    no_steady_start,
   };
 
   Reason reason;

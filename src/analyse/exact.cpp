@@ -153,6 +153,8 @@ std::string ask_sympy(const std::string& question, const ExactOptions& options) 
 
 std::optional<std::string> obstacle(const Equations& model) {
   if (model.boundary) return "conditions at two times";
+  if (model.delay) return "delays";
+  if (!model.steady_start.empty()) return "a steady start";
   if (!model.events.empty()) return "events";
   if (!model.inputs.empty()) return "measured inputs";
   if (std::ranges::any_of(model.states, &State::algebraic)) return "algebraic equations";

@@ -162,7 +162,8 @@ class Scheduler {
       return k < arity(line.op) ? values_[line.args[k]] : Parts();
     };
     switch (line.op) {
-      case Op::before: return arg(0);
+      case Op::before:
+      case Op::past: return arg(0);
       case Op::neg: return operate(Opcode::bit_xor, arg(0), pattern(sign_, -0.0));
       case Op::abs:
         return operate(Opcode::bit_and, arg(0),

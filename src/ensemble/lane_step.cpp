@@ -241,7 +241,7 @@ LaneLayout::LaneLayout(const Workspace& workspace)
       steady(region + 2 * workspace.system.zero_crossings.size()) {}
 
 bool suits_lanes(Workspace& workspace) {
-  if (workspace.n == 0 || workspace.n > max_states ||
+  if (workspace.n == 0 || workspace.n > max_states || !workspace.system.delays.empty() ||
       workspace.compiled.rhs_size() > max_operations || workspace.compiled.elimination() == nullptr)
     return false;
   Graph& graph = workspace.compiled.graph();

@@ -13,7 +13,9 @@ enum class Op : std::uint8_t {
   constant, symbol,
   before,  // The argument's value just before the events of this instant.
   neg, abs, floor, sqrt, exp, log, log10, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh,
-  add, sub, mul, div, min, max, less, less_equal, equal, pow, atan2,
+  add, sub, mul, div, min, max,
+  past,  // The value of a at the earlier time b. Lowering replaces it; elsewhere it counts as a.
+  less, less_equal, equal, pow, atan2,
   select,          // a ? b : c
   fma, fms, fnma,  // a b + c, a b - c and c - a b with one rounding; only kernels hold these.
   // clang-format on
@@ -45,7 +47,8 @@ constexpr bool is_vectorised(Op op) {
   switch (op) {
     case Op::constant:
     case Op::symbol:
-    case Op::before: return a;
+    case Op::before:
+    case Op::past: return a;
     case Op::neg: return -a;
     case Op::abs: return std::abs(a);
     case Op::floor: return std::floor(a);

@@ -134,6 +134,11 @@ std::string describe(const Breakdown& breakdown, const Equations& model) {
     case Cause::endless_cascade:
       return fmt::format("{} and others set each other off without end at {}", event, when);
     case Cause::bad_schedule: return fmt::format("{} needs a finite period above zero", event);
+    case Cause::future_value:
+      return fmt::format("from {} on, {} would be read in the future; a delay must not be negative",
+                         when, breakdown.variable.empty() ? "a value" : name);
+    case Cause::no_steady_state:
+    case Cause::no_steady_start: return breakdown.reason;
     case Cause::no_boundary_solution: break;  // No single run ends this way.
   }
   return {};

@@ -2,6 +2,8 @@
 
 #include "integrate/integrator.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -25,7 +27,9 @@ Integrator::Integrator(std::shared_ptr<CompiledSystem> compiled, const Method& m
       growth_(workspace_),
       recorder_(workspace_, weights_),
       rows_(workspace_, clock_, recorder_, signs_, is_fixed()),
-      events_(workspace_, recorder_) {
+      past_(workspace_.system.delays.empty() ? nullptr : std::make_unique<Past>(workspace_)),
+      events_(workspace_, recorder_, past_.get()),
+      reads_every_step_(events_.needs_locating() || past_) {
   if (workspace_.system.has_algebraic && !method.solves_algebraic) {
     refuse(option("method") + ": " + quote(method.name) + " cannot solve algebraic equations",
            "leave the method to 'auto'");
@@ -38,6 +42,10 @@ void Integrator::run(const Job& job, Trajectory& trajectory) {
   advance();
   finish();
   if (job.from < job.experiment->start) {
+    if (const auto& delay = system().model->delay) {
+      refuse(*delay, "a model with a delay cannot be solved backwards from its start",
+             fmt::format("ask for times from {} on", job.experiment->start));
+    }
     begin(job, backward_, Direction::backwards);
     advance();
     finish();
@@ -146,9 +154,9 @@ void Integrator::restart_method() {
   rows_.flush();
   Stepper& stepper = selector_.stepper();
   stepper.restart();
-  rows_.use(stepper, events_.needs_locating());
+  rows_.use(stepper, reads_every_step_);
   const bool heeds_every_step =
-      is_fixed() || events_.needs_locating() || job_->tolerance.splits_gaps;
+      is_fixed() || reads_every_step_ || job_->tolerance.splits_gaps;
   clearance_ = heeds_every_step ? infinity : rows_.clearance();
 }
 
@@ -164,7 +172,8 @@ void Integrator::keep(Archive& archive) {
   growth_.keep(archive);
   recorder_.keep(archive);
   events_.keep(archive);
-  rows_.use(selector_.stepper(), events_.needs_locating());
+  if (past_) past_->keep(archive);
+  rows_.use(selector_.stepper(), reads_every_step_);
 }
 
 Checkpoint Integrator::checkpoint() {

@@ -84,6 +84,11 @@ class Integrator : public Driver {
   void notify(const Step& step);
   void reject(double size, double next_size, bool undefined = false);
 
+  // A step with delays; see delayed_step.cpp.
+  Attempt attempt_with_delays(Step& step);
+  bool remember(const Step& step);
+  Polynomial polynomial_to_store(const Polynomial& own, double t, double size);
+
   // The instants, at which steps begin anew.
   void start(bool repeat);
   void pass_stop();
@@ -115,12 +120,15 @@ class Integrator : public Driver {
   GrowthGuard growth_;
   Recorder recorder_;
   RowFinder rows_;
+  std::unique_ptr<Past> past_;  // Only for a system with delays.
   Events events_;
+  bool reads_every_step_;       // Crossings or delays need each step's polynomial.
 
   const Job* job_ = nullptr;
   Trajectory* trajectory_ = nullptr;
   Trajectory backward_;
   Polynomial solution_;  // Within the current step, if anything reads it.
+  std::vector<double> cubic_;
   double end_ = 0;
   double stop_ = 0;             // The next instant that is known, or the end.
   double size_ = 0;             // The next step has this size, unless something cuts it short.

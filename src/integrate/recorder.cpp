@@ -11,6 +11,18 @@ constexpr double noise_per_rounding = 1e3;  // The same for a state, in errors o
 constexpr double min_jump = 1e-9;           // Of an output's size.
 constexpr std::size_t usual_steps = 128;
 
+// A state is not fed by its own past.
+void forget_past_of(std::span<const std::size_t> states, Workspace& workspace) {
+  const System& system = workspace.system;
+  for (const Lag& lag : system.delays.lags) {
+    for (const Lag::Reading& reading : lag.readings) {
+      const Node signal = system.graph[system.delays.signals[reading.signal]];
+      if (signal.is_symbol(Argument::state) && std::ranges::binary_search(states, signal.slot().index))
+        std::fill_n(&workspace.parameters[reading.slot], reading_terms, 0);
+    }
+  }
+}
+
 }  // namespace
 
 Recorder::Recorder(Workspace& workspace, const ErrorWeights& weights)
@@ -161,6 +173,7 @@ void Recorder::finish_survey(double t) {
     if (clearance_[i] < 0 && weights_.peaks()[i] > 0 && workspace_.mass[i] > 0) sunk.push_back(i);
   }
   if (job_->tolerance.follows_growth) return;
+  forget_past_of(sunk, workspace_);
   std::vector<double> rhs(n);
   for (std::size_t fed = 1; fed > 0 && !sunk.empty();) {
     std::copy_n(workspace_.now, n, point.begin());

@@ -46,8 +46,9 @@ void Integrator::advance(std::int64_t last_step) {
     if (!may_go_on()) return;
     Step step = limit();
     const Attempt attempt =
-        selector_.stepper().attempt(step.t, std::copysign(step.size, clock_.direction));
-    if (!judge(attempt, step) || !locate(step)) continue;
+        past_ ? attempt_with_delays(step)
+              : selector_.stepper().attempt(step.t, std::copysign(step.size, clock_.direction));
+    if (!judge(attempt, step) || !locate(step) || (past_ && !remember(step))) continue;
     rows_.observe(step, solution_);
     accept(step);
     notify(step);
@@ -139,7 +140,7 @@ inline bool Integrator::judge_special(const Attempt& attempt, Step& step) {
   step.lands &= step.size == asked;
   step.end = step.lands ? stop_ : clock_.time_after(step.size);
   double next_size = attempt.next_size;
-  if (events_.needs_locating() || rows_.needs_polynomial(step.end)) {
+  if (reads_every_step_ || rows_.needs_polynomial(step.end)) {
     Stepper& stepper = selector_.stepper();
     solution_ = stepper.interpolate(step.t, clock_.direction * step.size);
     if (solution_.error != 0) {

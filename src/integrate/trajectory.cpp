@@ -28,7 +28,7 @@ void Trajectory::clear() {
   ambiguous_guess.reset();
   firings.clear();
   lost_growth.reset();
-  stopped = may_hide_growth = may_drift = has_blurred_pulse = false;
+  stopped = may_hide_growth = may_drift = has_blurred_pulse = has_unstable_start = false;
   instants = 0;
 }
 

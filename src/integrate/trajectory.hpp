@@ -28,6 +28,7 @@ struct Breakdown {
   std::optional<std::size_t> event{};  // The one to blame.
   std::optional<Contact> contact{};    // With this, the run could go on.
   double step = 0;                     // The mean step of a run that makes no progress.
+  std::string reason{};                // Why there is no steady state.
 };
 
 struct MethodChange {
@@ -62,6 +63,7 @@ struct Trajectory {
   std::optional<std::size_t> dead_landing;
   // An algebraic state whose guess lay between two roots.
   std::optional<std::size_t> ambiguous_guess;
+  bool has_unstable_start = false;  // The steady start that was found repels.
   bool has_blurred_pulse = false;  // It is about as narrow as the tolerance, so it may be missed.
   bool may_hide_growth = false, may_drift = false;  // Only a job that `samples_growth` finds these.
   std::optional<LostGrowth> lost_growth;

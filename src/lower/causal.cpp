@@ -32,6 +32,7 @@ class Sorter {
     for (const Variable& variable : dae_.variables) guesses.push_back(variable.start);
     Sample sample(model_, std::move(guesses));
     system_ = reduce_index(model_, dae_, sample);
+    require_plain_states();
     definitions_.resize(dae_.variables.size());
     projections_.resize(dae_.variables.size());
     residual_of_.resize(dae_.variables.size());
@@ -54,6 +55,30 @@ class Sorter {
         if (slot.argument == Argument::state)
           dae_.variables[slot.index].preference = event_preference;
       }
+    }
+  }
+
+  // Sorting takes a past value for known, and would lose a history or a steady start with its state.
+  void require_plain_states() const {
+    if (!model_.delay && model_.steady_start.empty()) return;
+    const auto reduced = std::ranges::max_element(system_.depths);
+    if (reduced != system_.depths.end() && *reduced > 0) {
+      refuse(system_.spans[static_cast<std::size_t>(reduced - system_.depths.begin())],
+             "a constraint between states is not supported beside delays or a steady start");
+    }
+    for (const Id id : Subgraph(graph_, system_.residuals)) {
+      if (graph_[id].op != Op::past) continue;
+      for (const std::size_t v : symbols_in(graph_, id, Argument::state)) {
+        if (dae_.variables[v].derivative) continue;
+        refuse(model_.delay.value_or(Span()),
+               "beside implicit equations, a past value may read only states, and " +
+                   quote(dae_.variables[v].name) + " is none",
+               "solve the equations for their derivatives, as in x' = ...");
+      }
+    }
+    for (const Variable& variable : dae_.variables) {
+      if (variable.history && !variable.derivative && !variable.rate_of)
+        refuse(variable.span, "beside implicit equations, only a state may have a history");
     }
   }
 

@@ -17,7 +17,8 @@ class Lowering {
         model_(*system.model),
         graph_(system.graph),
         n_(model_.states.size()),
-        assigned_(model_.parameters.size()) {
+        assigned_(model_.parameters.size()),
+        delays_(system, assigned_) {
     for (const Event& event : model_.events) {
       for (const Assignment& assignment : event.assignments) {
         if (assignment.slot.argument == Argument::parameter)
@@ -27,6 +28,7 @@ class Lowering {
   }
 
   void lower() {
+    system_.slots += system_.directions * model_.steady_start.size();
     resolve_parameters();
     copy_equations();
     hold_discontinuities();
@@ -78,6 +80,13 @@ class Lowering {
     }
   }
 
+  std::vector<Id> as_in_run(std::span<const Id> roots) {
+    const Binding in_run = parameters_as(in_run_);
+    std::vector<Id> result = substitute(graph_, roots, in_run);
+    if (!model_.delay) return result;
+    return delays_.push_down(result, [&](Id id) { return substitute(graph_, id, in_run); });
+  }
+
   void copy_equations() {
     for (const State& state : model_.states) {
       system_.rhs.push_back(state.equation);
@@ -88,13 +97,12 @@ class Lowering {
       system_.outputs.push_back(slot != nullptr ? graph_.symbol(slot->argument, slot->index)
                                                 : std::get<Id>(output.value));
     }
-    const Binding in_run = parameters_as(in_run_);
-    system_.rhs = substitute(graph_, system_.rhs, in_run);
-    system_.outputs = substitute(graph_, system_.outputs, in_run);
+    system_.rhs = as_in_run(system_.rhs);
+    system_.outputs = as_in_run(system_.outputs);
     system_.events = model_.events;
     system_.schedule_shifts.resize(model_.events.size());
     for (Event& event : system_.events) {
-      for (Id* id : event.expressions()) *id = substitute(graph_, *id, in_run);
+      for (Id* id : event.expressions()) *id = as_in_run(std::array{*id})[0];
     }
   }
 
@@ -148,6 +156,7 @@ class Lowering {
     const Node node = graph_[id];
     const Id a = node.args[0];
     const Id b = node.args[1];
+    if (node.op == Op::past) return delays_.read(node, [this](Id gap) { held(gap, false); });
     if (node.is_parameter_only()) return id;
     if (is_comparison(node.op)) return held_comparison(node.op, a, b).id;
     if (node.op == Op::floor) return held(a, true).id;
@@ -156,6 +165,14 @@ class Lowering {
     if (node.op == Op::max) return select(held_comparison(Op::less, a, b), at(b), at(a)).id;
     if (node.op != Op::abs) return id;
     return select(held_comparison(Op::less, a, Graph::zero), -at(a), at(a)).id;
+  }
+
+  // For expressions whose own switches are not held. Those within a past time must be.
+  std::vector<Id> with_past_values(std::span<const Id> roots, const Rule& hold) {
+    return fold<Id>(graph_, roots, [&](Id id, const Node& node, const std::array<Id, 3>& args) {
+      if (node.op == Op::past) return rewrite(graph_, std::array{id}, hold)[0];
+      return arity(node.op) == 0 ? id : graph_.make(node.op, args[0], args[1], args[2]);
+    });
   }
 
   void hold_discontinuities() {
@@ -168,9 +185,14 @@ class Lowering {
     }
     const Rule take_side = [this](Id id) { return with_side_of_crossing(id); };
     for (Event& event : system_.events) {
-      for (Assignment& action : event.assignments)
+      for (Assignment& action : event.assignments) {
+        if (model_.delay) action.value = with_past_values(std::array{action.value}, hold)[0];
         action.value = rewrite(graph_, std::array{action.value}, take_side)[0];
+      }
     }
+    if (!model_.delay) return;
+    system_.outputs = with_past_values(system_.outputs, hold);
+    delays_.finish();
   }
 
   void apply_remedies() {
@@ -220,10 +242,17 @@ class Lowering {
 
   // Each parameter's derivative by the k-th varied one. It needs a slot where events change it.
   std::vector<Id> parameter_tangents(std::size_t k) {
+    const std::size_t count = model_.parameters.size();
+    std::vector<Id> own(count, Graph::zero);
+    std::size_t slot = count + k * model_.steady_start.size();
+    own[request_.varied[k]] = Graph::one;
+    for (const SteadyStart& start : model_.steady_start)
+      own[start.value] = graph_.symbol(Argument::parameter, slot++);
     std::vector<Id> result;
-    for (std::size_t i = 0; i < model_.parameters.size(); ++i) {
-      const Id own = i == request_.varied[k] ? Graph::one : Graph::zero;
-      result.push_back(request_.given[i] ? own : definition_tangent(model_.parameters[i], result));
+    result.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      result.push_back(request_.given[i] ? own[i]
+                                         : definition_tangent(model_.parameters[i], result));
     }
     for (std::size_t i = 0; i < n_; ++i) {
       system_.setup.push_back(
@@ -248,7 +277,8 @@ class Lowering {
   }
 
   void add_sensitivities(std::size_t k, std::size_t output_count) {
-    const std::vector<Id> d_parameter = parameter_tangents(k);
+    std::vector<Id> d_parameter = parameter_tangents(k);
+    if (model_.delay) delays_.add_direction(d_parameter);
     Id d_time = Graph::zero;
     const Binding seed = [&](Slot slot) {
       if (slot.argument == Argument::state)
@@ -262,6 +292,8 @@ class Lowering {
     };
     extend(system_.rhs, std::span(system_.rhs).first(n_));
     extend(system_.outputs, std::span(system_.outputs).first(output_count));
+    if (model_.delay)
+      extend(system_.delays.signals, std::span(system_.delays.signals).first(system_.delays.block_size));
 
     // The instant keeps its event function at the boundary (Galan, Feehery and Barton, Appl. Numer.
     // Math. 31 (1999) 17-47); an event's assignments see it move.
@@ -323,6 +355,7 @@ class Lowering {
   Graph& graph_;
   std::size_t n_;
   std::vector<bool> assigned_;
+  DelayLowering delays_;
   std::vector<Id> at_start_, in_run_;  // They write each parameter in given and in stored ones.
   std::map<std::pair<Id, bool>, Id> held_;
   bool adds_crossings_ = true;
@@ -336,7 +369,7 @@ System::System(std::shared_ptr<const Equations> equations, SystemRequest asked)
       graph(model->graph),
       slots(model->parameters.size()),
       directions(request.varied.size()) {
-  if (model->has_open_start())
+  if (model->has_open_start() && model->steady_start.empty())
     refuse(model->source.name() + " has conditions at two times",
            "of such a problem only 'simulate', 'check' and 'tune' give the solution");
   Lowering(*this, request).lower();

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "lower/delays.hpp"
 #include "lower/remedies.hpp"
 #include "model/equations.hpp"
 
@@ -36,6 +37,7 @@ struct SystemRequest {
 ///
 /// The states are the model's, followed by one block of sensitivities for each varied parameter;
 /// so are the outputs. The parameter slots are the model's, followed by the solver's own.
+/// The first of those hold the derivatives of the model's steady start by each varied parameter.
 struct System {
   System(std::shared_ptr<const Equations> equations, SystemRequest asked);
 
@@ -56,6 +58,7 @@ struct System {
   std::vector<Assignment> setup;    // Parameters that are not given, and the states (as results).
   std::vector<Assignment> hoisted;  // Parts of `rhs` that read only parameter slots.
   std::vector<ZeroCrossing> zero_crossings;
+  Delays delays;
   std::vector<LoweredContact> contacts;  // Their exits are the last of the zero crossings.
   std::optional<std::size_t>
       root_floor;             // Up to this slot's value, the argument of a root counts as 0.

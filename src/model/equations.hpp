@@ -29,6 +29,8 @@ struct Quantity {
   bool listed = true;       // An unlisted variable is a column only when asked for by name.
   std::optional<Id> scale;  // The size that follows from others' nominal values, if it has none.
   std::string scale_from;   // The name of one of those others.
+  std::optional<Id> history;        // A formula for a state or an input before the start.
+  std::optional<std::size_t> open;  // A state's place in `Equations::steady_start`.
 };
 
 struct Parameter : Quantity {
@@ -96,6 +98,13 @@ struct Boundary {
   std::vector<std::string> read{};
 };
 
+/// An initial value that is found for each run, since the state starts at rest or repeats itself.
+struct SteadyStart {
+  std::size_t value, guess;           // Two parameters, or the same one twice.
+  std::optional<std::size_t> rate{};  // The parameter "x'(0)". Without it, the state is periodic.
+  bool has_guess = false;
+};
+
 /// The one model that every format becomes. Expressions read the time, states and parameters.
 struct Equations {
   Source source;
@@ -113,6 +122,9 @@ struct Equations {
   std::vector<Requirement> requirements;
   std::vector<Overruled> overruled;
   std::optional<Boundary> boundary;
+  std::vector<SteadyStart> steady_start;
+  double period = 0;          // Of the periodic ones among those.
+  std::optional<Span> delay;  // The first past value, if the model has any; see model/delay.hpp.
   std::optional<double> rtol, every;  // The options that the file asks for.
   std::vector<std::string> warnings;  // They were found while loading.
   double load_seconds = 0;

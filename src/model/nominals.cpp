@@ -69,6 +69,7 @@ class Propagation {
       return {true, graph_.make(Op::abs, id)};
     switch (node.op) {
       case Op::before:
+      case Op::past:
       case Op::neg:
       case Op::abs: return a;
       case Op::sqrt: return combined(Op::sqrt, a, {true});

@@ -152,6 +152,7 @@ class UnitCheck {
       case Op::log:
       case Op::log10: return {};
       case Op::symbol: return named(node) != nullptr ? *named(node) : Measure{};
+      case Op::past: agree(time_, b, "the time is in {}, but a past one is in {}"); return a;
       case Op::before:
       case Op::neg:
       case Op::abs: return a;

@@ -14,7 +14,7 @@ constexpr std::size_t longest_formula = 2000;  // Shared nodes can double it at 
 constexpr std::array spellings{"before", "-",    "abs",  "floor", "sqrt", "exp",  "log",
                                "log10",  "sin",  "cos",  "tan",   "asin", "acos", "atan",
                                "sinh",   "cosh", "tanh", " + ",   " - ",  " * ",  " / ",
-                               "min",    "max",  " < ",  " <= ",  " == ", "^",    "atan2"};
+                               "min",    "max",  "past", " < ",  " <= ",  " == ", "^",    "atan2"};
 static_assert(spellings.size() ==
               static_cast<std::size_t>(Op::select) - static_cast<std::size_t>(Op::before));
 
@@ -34,6 +34,7 @@ Formula combine(Op op, const std::array<Formula, 3>& args) {
             choice};
   const std::string spelling =
       spellings.at(static_cast<std::size_t>(op) - static_cast<std::size_t>(Op::before));
+  if (op == Op::past) return {a.within(atom) + "(" + b.text + ")"};
   if (op == Op::neg) return {"-" + a.within(product), sum};
   if (op == Op::pow) return {a.within(atom) + "^" + b.within(atom), power};
   if (spelling[0] != ' ')

@@ -112,6 +112,10 @@ Solver::Solver(std::shared_ptr<const Equations> model, SystemRequest request,
   tolerance_ = declared_tolerance(*model, fixed ? newton_rtol : tolerance_.rtol);
   if (options.atol && !fixed) tolerance_.atol.assign(model->states.size(), *options.atol);
   if (method.kind == Method::Kind::sampled) {
+    if (model->delay || !model->steady_start.empty()) {
+      refuse(option("method", "sampled") + " takes no delays and no steady start",
+             "leave the method to 'auto'");
+    }
     driver_ = std::make_unique<sampled::SampledDriver>(std::move(model), request);
     return;
   }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "formats/ode/steady.hpp"
+
 namespace odesmith::ode {
 namespace {
 
@@ -45,6 +47,7 @@ struct Mentions {
 bool read_condition_times(Equations& model, Scope& scope, const Syntax& syntax,
                           std::span<LeftSide> sides) {
   std::set<double> times;
+  std::optional<double> history_end;
   std::vector<LeftSide*> coupled;
   for (std::size_t k = 0; k < sides.size(); ++k) {
     LeftSide& side = sides[k];
@@ -52,6 +55,10 @@ bool read_condition_times(Equations& model, Scope& scope, const Syntax& syntax,
     const Equation& equation = syntax.equations[k];
     const Span span = equation.left.span;
     Mentions mentions;
+    if (side.shape == Shape::history) {
+      history_end = scope.number(side.time, span, "the end of a history");
+      continue;
+    }
     if (side.shape == Shape::at_time) {
       times.insert(scope.number(side.time, span, "the time of an initial value"));
     } else {
@@ -68,6 +75,7 @@ bool read_condition_times(Equations& model, Scope& scope, const Syntax& syntax,
              "to come near values at many times, put them in a table and use 'fit'");
     }
   }
+  if (times.empty() && history_end) times.insert(*history_end);
   if (times.empty()) return false;
   model.start = *times.begin();
   if (times.size() == 1) return true;
@@ -111,11 +119,19 @@ void complete_boundary(Equations& model, Boundary& boundary, Scope& scope,
                        others > open.size() ? "many" : "few", given + open.size(), given + others),
            "an equation of first order takes one condition, one of second order two, and so on");
   }
-  if (!model.events.empty())
-    refuse(model.events[0].span, "events in a boundary value problem are not supported");
-  if (model.to) return;
-  model.from = model.graph.constant(model.start);
-  model.to = model.graph.constant(boundary.time);
+  if (!model.steady_start.empty())
+    refuse(last, "a start at rest is not supported beside conditions at two times");
+  if (!model.to) {
+    model.from = model.graph.constant(model.start);
+    model.to = model.graph.constant(boundary.time);
+  }
+  note_periodic_states(model, boundary, open);
+  if (model.events.empty()) return;
+  if (model.steady_start.empty()) {
+    refuse(model.events[0].span, "events in a boundary value problem are not supported",
+           "only periodic conditions, such as x(0) = x(12), may stand beside events");
+  }
+  boundary.open.clear();
 }
 
 }  // namespace odesmith::ode

@@ -21,6 +21,16 @@ bool is_differential(const Item& item) {
   return is_plain_name(item) && item.text.size() > 1 && item.text[0] == 'd';
 }
 
+// Whether no operation among the items takes an argument from before them.
+bool is_whole(std::span<const Item> items) {
+  std::size_t values = 0;
+  for (const Item& item : items) {
+    if (item.arguments > values) return false;
+    values += 1 - item.arguments;
+  }
+  return true;
+}
+
 // Leibniz's notation is dx/dt, and d2x/dt2 or d2x/dt^2 for higher orders.
 std::optional<LeftSide> leibniz(std::span<const Item> items) {
   const bool with_power =
@@ -59,6 +69,12 @@ LeftSide classify(const Expression& left) {
   if (std::ranges::all_of(inside, is_plain_name) && (head.primes == 0 || head.arguments == 1)) {
     side.shape = head.primes > 0 ? Shape::rate : Shape::function;
     for (const Item& argument : inside) side.arguments.push_back(argument.text);
+  } else if (head.arguments == 1 && inside.size() > 2 && is_plain_name(inside[0]) &&
+             (inside.back().text == "<" || inside.back().text == "<=") &&
+             find_builtin(head.text) == nullptr && is_whole(inside.subspan(1, inside.size() - 2))) {
+    side.shape = Shape::history;
+    side.arguments = {inside[0].text};
+    side.time = inside.subspan(1, inside.size() - 2);
   } else if (head.arguments == 1 &&
              (find_builtin(head.text) == nullptr || std::ranges::none_of(inside, is_variable))) {
     side.shape = Shape::at_time;
@@ -72,12 +88,12 @@ std::vector<Primed> implicit_states(const Syntax& syntax, std::span<const LeftSi
   std::set<std::string_view> started;
   for (const LeftSide& side : sides) {
     if (side.shape < Shape::at_time) defined.insert(side.name);
-    if (side.shape == Shape::at_time) started.insert(side.name);
+    if (side.shape == Shape::at_time || side.shape == Shape::history) started.insert(side.name);
   }
   std::vector<Primed> list;
   std::map<std::string_view, std::size_t> places;
   for (std::size_t k = 0; k < sides.size(); ++k) {
-    if (sides[k].shape == Shape::at_time) continue;
+    if (sides[k].shape == Shape::at_time || sides[k].shape == Shape::history) continue;
     const bool is_implicit = sides[k].shape >= Shape::zero;
     for (const Expression* side : {&syntax.equations[k].left, &syntax.equations[k].right}) {
       for (const Item& item : side->items) {

@@ -15,6 +15,7 @@ struct LeftSide {
     rate,      // x', x'(t), dx/dt, d2x/dt2
     function,  // f(x, y)
     at_time,   // x(0), x'(0)
+    history,   // x(t < 0)
     zero,      // 0
     implicit,  // anything else
     coupled,   // y'(1) = -y(1); only `read_condition_times` can tell
@@ -22,7 +23,7 @@ struct LeftSide {
   Shape shape;
   std::string_view name{};
   std::size_t primes = 0;
-  std::vector<std::string_view> arguments{};  // A rate's is the independent variable, if written.
+  std::vector<std::string_view> arguments{};  // A rate's or a history's is the independent variable.
   std::span<const Item> time{};
 };
 

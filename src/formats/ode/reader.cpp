@@ -8,10 +8,13 @@
 #include "formats/ode/boundary.hpp"
 #include "formats/ode/declared_units.hpp"
 #include "formats/ode/events.hpp"
+#include "formats/ode/history.hpp"
 #include "formats/ode/implicit.hpp"
 #include "formats/ode/left_side.hpp"
 #include "formats/ode/networks.hpp"
 #include "formats/ode/scope.hpp"
+#include "formats/ode/steady.hpp"
+#include "model/delay.hpp"
 #include "numeric/digraph.hpp"
 
 namespace odesmith::ode {
@@ -40,12 +43,16 @@ class Reader {
     }
     has_start_ = read_condition_times(model_, scope_, syntax_, sides_);
     for_each(Shape::at_time, &Reader::declare_initial_value);
+    for_each(Shape::history, &Reader::declare_start_of_history);
+    steady_.declare_guesses();
     for_each(Shape::name, &Reader::declare_value);
     for_each(Shape::function, &Reader::declare_value);
     if (converter_ != nullptr) declare_state_units(model_, scope_, *converter_, structure_);
 
     build_definitions();
     read_bounds();
+    steady_.complete();
+    for_each(Shape::history, &Reader::read_history);
     if (converter_ != nullptr && model_.time.unit.empty())
       for_each(Shape::rate, &Reader::note_time_units);
     for_each(Shape::zero, &Reader::read_constraint);
@@ -54,6 +61,7 @@ class Reader {
     read_interval();
     for (const EventStatement& event : syntax_.events) read_event(model_, scope_, event);
     require_initial_values();
+    complete_delays(model_, scope_);
     if (model_.states.empty() && model_.derived.empty()) {
       refuse(model_.source.span(0, 0), "the model has nothing to solve",
              "write an equation such as x' = -x, and x(0) = 1");
@@ -149,6 +157,9 @@ class Reader {
     const Definition* known = scope_.find(name);
     const bool is_state =
         known != nullptr && known->kind == Defined::state && !structure_.is_bare_rate[known->state];
+    if (const Definition* own = scope_.find(std::string(side.name));
+        is_start && side.primes == 1 && !is_state && known != nullptr)
+      return steady_.declare_rate(*own, equation);
     if (!is_start && !is_state) {
       refuse(span, quote(name) + " is not a state, so it takes no condition at a second time",
              fmt::format("a guess for it is written {}({})", name, model_.start));
@@ -162,6 +173,25 @@ class Reader {
                    .span = span,
                    .equation = &equation,
                    .state = is_state ? known->state : add_state(name, span, true)});
+  }
+
+  // A history gives the initial value too, where nothing else does.
+  void declare_start_of_history(const Equation& equation, const LeftSide& side) {
+    const std::string name = with_primes(side.name, side.primes);
+    const Definition* known = scope_.find(name);
+    if (known == nullptr || known->kind != Defined::state ||
+        structure_.is_bare_rate[known->state] || scope_.find(name + "(0)") != nullptr)
+      return;
+    scope_.define({.kind = Defined::initial_value,
+                   .key = name + "(0)",
+                   .span = equation.left.span,
+                   .equation = &equation,
+                   .arguments = side.arguments,
+                   .state = known->state});
+  }
+
+  void read_history(const Equation& equation, const LeftSide& side) {
+    ode::read_history(model_, scope_, equation, side);
   }
 
   void declare_value(const Equation& equation, const LeftSide& side) {
@@ -253,12 +283,11 @@ class Reader {
     if (definition.kind == Defined::rate) {
       model_.states[definition.state].equation = scope_.continuous(value, equation.right.span);
     } else if (definition.kind == Defined::initial_value) {
-      State& state = model_.states[definition.state];
-      state.initial_value = model_.parameters.size();
-      static_cast<Quantity&>(state) = quantity(state.name, state.span, equation.annotations);
+      build_initial_value(definition, equation, std::move(named));
+    } else if (definition.kind == Defined::start_rate) {
       definition.value =
           add_parameter(model_, std::move(named), Parameter::Role::initial_value,
-                        scope_.parameter_only(value, equation.right.span, "an initial value"));
+                        scope_.parameter_only(value, equation.right.span, "a rate at the start"));
     } else if (definition.kind == Defined::end_value) {
       State& state = model_.states[definition.state];
       if (scope_.find(state.name + "(0)") == nullptr)
@@ -270,6 +299,21 @@ class Reader {
     } else if (definition.kind == Defined::value) {
       definition.value = add_parameter(model_, std::move(named), Parameter::Role::ordinary, value);
     }
+  }
+
+  void build_initial_value(Definition& definition, const Equation& equation, Quantity named) {
+    State& state = model_.states[definition.state];
+    static_cast<Quantity&>(state) = quantity(state.name, state.span, equation.annotations);
+    Id value = definition.value;
+    if (!definition.arguments.empty()) {
+      value = at_time(model_.graph, value, model_.graph.constant(model_.start));
+      definition.varies = false;
+    }
+    definition.value =
+        add_parameter(model_, std::move(named), Parameter::Role::initial_value,
+                      scope_.parameter_only(value, equation.right.span, "an initial value"));
+    definition.value = steady_.start_from(definition.state, definition.value);
+    state.initial_value = model_.graph[definition.value].slot().index;
   }
 
   // A bound that reads parameters follows them.
@@ -330,6 +374,7 @@ class Reader {
   Converter* converter_;
   Scope scope_;
   Networks networks_{model_, scope_};
+  SteadyStarts steady_{model_, scope_};
   std::vector<LeftSide> sides_;
   Structure structure_;
   bool has_start_ = false;

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "expr/traverse.hpp"
 #include "formats/builtins.hpp"
+#include "model/delay.hpp"
 
 namespace odesmith::ode {
 namespace {
@@ -18,6 +19,11 @@ constexpr std::size_t max_expanded = 2'000'000;  // Each level of calls can doub
 constexpr int max_call_depth = 200;
 
 bool is_pi(const Item& item) { return item.primes == 0 && (item.text == "pi" || item.text == "π"); }
+
+[[noreturn]] void refuse_neutral(const Item& item) {
+  refuse(item.span, "the past value of a derivative (a neutral equation) is not supported",
+         "name it as an algebraic variable: x' = v, and 0 = v - ... with v(t - tau) in it");
+}
 
 }  // namespace
 
@@ -59,7 +65,11 @@ std::vector<std::size_t> Scope::needs(const Definition& definition) const {
     const bool at_a_time = item.kind == Item::Kind::call && items[i - 1].text != model_.time.name;
     auto place = at_a_time ? index_.find(key + "(0)") : index_.end();
     if (place == index_.end()) place = index_.find(key);
-    if (place != index_.end()) list.push_back(place->second);
+    if (place == index_.end()) continue;
+    if (at_a_time && &definitions_[place->second] == &definition &&
+        definition.kind == Defined::rate)
+      refuse_neutral(item);
+    list.push_back(place->second);
   }
   return list;
 }
@@ -127,7 +137,7 @@ Translation Scope::read_name(const Item& item, std::span<const Local> locals) {
                    Term::of_number(std::numbers::pi));
 }
 
-// The call may be `x(t)`, `x(0)`, or a function of time alone at any time.
+// The call may be `x(t)`, `x(0)`, a past value, or a function of time alone at any time.
 Translation Scope::read_at_time(const Item& item, const Definition& definition, Expr time) {
   Graph& graph = model_.graph;
   if (graph[time.id].is_symbol(Argument::time)) return {definition.value, definition.varies};
@@ -150,18 +160,13 @@ Translation Scope::read_at_time(const Item& item, const Definition& definition, 
     return model_.parameters[i].role == Parameter::Role::from_data;
   };
   if (graph[definition.value].reads(Argument::state) ||
+      contains(graph, std::array{definition.value}, Op::past) ||
       std::ranges::any_of(symbols_in(graph, definition.value, Argument::parameter), is_from_data)) {
-    refuse(item.span,
-           "delays are not supported: " + quote(definition.key) + " is known only at " +
-               model_.time.name,
-           fmt::format("to multiply, write {} * (...)", definition.key));
+    if (definition.kind == Defined::rate) refuse_neutral(item);
+    past_values_.push_back({definition.key, time.id, item.span});
+    return {graph.make(Op::past, continuous(definition.value, item.span), time.id), true};
   }
-  return {substitute(graph, definition.value,
-                     [&](Slot slot) {
-                       return slot.argument == Argument::time ? std::optional(time.id)
-                                                              : std::nullopt;
-                     }),
-          false};
+  return {at_time(graph, definition.value, time.id), false};
 }
 
 Translation Scope::call_builtin(const Item& item, std::span<Translation> arguments) {
@@ -285,7 +290,7 @@ Translation Scope::translate_definition(Definition& definition, Quantity& named,
   converter_->begin_statement();
   const Term own = Term::of_name(named);
   if (definition.kind != Defined::value && definition.kind != Defined::function) {
-    if (own.is_open || definition.kind != Defined::rate)
+    if (own.is_open || (definition.kind != Defined::rate && definition.kind != Defined::start_rate))
       return translate_to(definition.term, right);
     Translation rate = translate_to(own, right);
     rate = with_unit({rate.value, rate.varies}, own);

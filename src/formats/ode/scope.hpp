@@ -13,7 +13,7 @@ namespace odesmith::ode {
 
 /// What a name means. Its key is the name as the output spells it: `x`, `x'` or `x(0)`.
 struct Definition {
-  enum class Kind : std::uint8_t { state, input, rate, initial_value, end_value, value, function };
+  enum class Kind : std::uint8_t { state, input, rate, initial_value, end_value, start_rate, value, function };
   Kind kind;
   std::string key;
   Span span;
@@ -30,6 +30,13 @@ struct Local {
   std::string_view name;
   Id value;
   Term term{.is_open = true, .has_variable = true};
+};
+
+/// A place where the model reads an earlier value.
+struct PastValue {
+  std::string name;
+  Id time;
+  Span span;
 };
 
 std::string with_primes(std::string_view name, std::size_t primes);
@@ -72,6 +79,8 @@ class Scope {
   Id parameter_only(const Term& unit, const Expression& expression, std::string_view what);
   Id continuous(Id value, Span span) const;
 
+  const std::vector<PastValue>& past_values() const { return past_values_; }
+
   Converter* converter() const { return converter_; }
 
   [[noreturn]] void undefined(const Item& item) const;
@@ -92,6 +101,7 @@ class Scope {
   int depth_ = 0;                 // Of calls.
   Boundary* boundary_ = nullptr;  // It is set while a condition is translated.
   std::size_t expanded_ = 0;      // Operations that calls have added.
+  std::vector<PastValue> past_values_;
   std::vector<Definition> definitions_;
   std::unordered_map<std::string, std::size_t> index_;
 };

@@ -13,9 +13,10 @@ constexpr std::size_t max_queued = 100'000;  // Events that act at one instant.
 
 }  // namespace
 
-Events::Events(Workspace& workspace, Recorder& recorder)
+Events::Events(Workspace& workspace, Recorder& recorder, Past* past)
     : workspace_(workspace),
       recorder_(recorder),
+      past_(past),
       crossings_(workspace),
       contacts_(workspace, crossings_),
       locator_(workspace, crossings_),
@@ -62,8 +63,14 @@ void Events::fail(Cause cause, double t, std::optional<std::size_t> by_switch,
   trajectory_->breakdown = breakdown;
 }
 
-void Events::make_consistent(double t) {
+void Events::follow_switches(double t) {
   crossings_.follow(t);
+  for (std::size_t round = 0; past_ != nullptr && round < max_rounds && past_->follow(t); ++round)
+    crossings_.follow(t);
+}
+
+void Events::make_consistent(double t) {
+  follow_switches(t);
   if (!workspace_.system.has_algebraic) return;
   // The unknowns may move a switch, which changes their equations.
   for (std::size_t round = 0; round <= crossings_.size(); ++round) {
@@ -73,7 +80,7 @@ void Events::make_consistent(double t) {
       return;
     }
     if (const auto state = consistency_.ambiguous_guess()) trajectory_->ambiguous_guess = state;
-    crossings_.follow(t);
+    follow_switches(t);
   }
 }
 
@@ -108,8 +115,10 @@ void Events::begin(const Forcing& forcing, Trajectory& trajectory, double t, dou
     return;
   }
   contacts_.begin();
+  if (past_ != nullptr) past_->begin(t, forcing);
   crossings_.begin(t, direction);
   make_consistent(t);
+  if (past_ != nullptr && workspace_.system.has_algebraic) settle_prehistory(t, forcing);
   if (trajectory.breakdown) return;
   for (std::size_t e = 0; e < due_.size(); ++e) {
     const auto& queued = workspace_.system.events[e].queued;
@@ -122,7 +131,7 @@ void Events::begin(const Forcing& forcing, Trajectory& trajectory, double t, dou
     if (due_[e] && was_true_[e]) trajectory.true_at_start.push_back(e);
     due_[e] = false;
   }
-  shifted_ = false;
+  shifted_ = is_passed_on_ = false;
   recorder_.open_instant(t);
   act_and_settle(t, 0);
 }
@@ -142,6 +151,7 @@ void Events::add_shift(double t, double sign) {
 void Events::shift_sensitivities(double t, std::optional<std::size_t> by_switch) {
   const System& system = workspace_.system;
   if (system.directions == 0 || shifted_ || !by_switch) return;
+  if (past_ != nullptr && past_->owns(*by_switch) && !past_->leads_to_jump(*by_switch)) return;
   consistency_.find_rates(t);
   shifts_(workspace_.parameters.data(), workspace_.now, values_.data(), t);
   for (std::size_t k = 0; k < system.directions; ++k) {
@@ -152,10 +162,19 @@ void Events::shift_sensitivities(double t, std::optional<std::size_t> by_switch)
   if (shifted_) add_shift(t, 1);
 }
 
+void Events::unshift_sensitivities(double t) {
+  const System& system = workspace_.system;
+  add_shift(t, -1);
+  std::fill_n(workspace_.parameters.data() + system.shift_slot, system.directions, 0);
+  shifted_ = false;
+  make_consistent(t);
+}
+
 void Events::fire(std::size_t event, double t) {
   const Event& fired = workspace_.system.events[event];
   ++workspace_.counts.events;
   last_fired_ = event;
+  is_passed_on_ = false;
   if (std::holds_alternative<Event::When>(fired.trigger)) {
     recorder_.note_firing(event, t);
     fired_.push_back(event);
@@ -183,6 +202,7 @@ void Events::process(double t, double blur) {
   if (direction_ < 0) undone_.assign(due_.size(), false);
   last_fired_.reset();
   shifted_ = false;
+  if (past_ != nullptr) pass_breaks_first(t);
   for (const Crossing& crossing : located_) shift_sensitivities(t, crossing.index);
   crossings_.touch(t, located_);
   note_risen_conditions(t);
@@ -232,7 +252,6 @@ bool Events::is_set_off_by(std::size_t event, std::size_t crossing) const {
 
 void Events::act_and_settle(double t, double blur) {
   const System& system = workspace_.system;
-  double* shift = workspace_.parameters.data() + system.shift_slot;
   take_schedules(t);
   time_events_.advance_inputs(t);
   std::size_t queued = 0;
@@ -267,16 +286,15 @@ void Events::act_and_settle(double t, double blur) {
       round = 0;
       continue;
     }
-    if (trajectory_->stopped || !settle_switches(t, blur, exhausted)) break;
+    if (trajectory_->stopped) break;
+    if (!settle_switches(t, blur, exhausted) && (past_ == nullptr || !past_->mark(t, is_passed_on_)))
+      break;
     note_risen_conditions(t);
   }
   std::fill(due_.begin(), due_.end(), false);
 
-  if (shifted_) {
-    add_shift(t, -1);
-    std::fill_n(shift, system.directions, 0);
-    make_consistent(t);
-  }
+  if (shifted_) unshift_sensitivities(t);
+  if (past_ != nullptr) past_->close_instant(t);
   recorder_.record_due(t, blur, SIZE_MAX);
   crossings_.plan_timed_crossings(t);
   next_time_ = direction_ *

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "integrate/consistency.hpp"
+#include "integrate/delays/past.hpp"
 #include "integrate/events/contacts.hpp"
 #include "integrate/events/event_queue.hpp"
 #include "integrate/events/locator.hpp"
@@ -17,7 +18,8 @@ namespace odesmith {
 /// What goes wrong, and a `stop`, are left in the trajectory.
 class Events {
  public:
-  Events(Workspace& workspace, Recorder& recorder);
+  /// `past` is null without delays.
+  Events(Workspace& workspace, Recorder& recorder, Past* past);
 
   /// Makes the start values consistent, and acts on what is due at the start.
   void begin(const Forcing& forcing, Trajectory& trajectory, double t, double direction);
@@ -56,6 +58,10 @@ class Events {
   bool take_queued(double t);
   void fire(std::size_t event, double t);
   void make_consistent(double t);
+  void follow_switches(double t);
+  void settle_prehistory(double t, const Forcing& forcing);
+  void pass_breaks_first(double t);
+  void unshift_sensitivities(double t);
   void shift_sensitivities(double t, std::optional<std::size_t> by_switch);
   void add_shift(double t, double sign);
   void watch_for_accumulation(double t);
@@ -64,6 +70,7 @@ class Events {
 
   Workspace& workspace_;
   Recorder& recorder_;
+  Past* past_;
   ZeroCrossings crossings_;
   Contacts contacts_;
   Locator locator_;
@@ -84,6 +91,7 @@ class Events {
   double start_ = 0, direction_ = 1, next_time_ = 0, last_instant_ = 0;
   int crowded_ = 0;  // Instants in a row that came all but at once.
   bool shifted_ = false;
+  bool is_passed_on_ = false;  // Nothing but lags that meet breaks has caused this instant.
 };
 
 }  // namespace odesmith

@@ -117,7 +117,8 @@ double GrowthGuard::judge(const Stepper& stepper, double t, double size) {
   const double rate = stuck_rate_ > 0 || lost_growth_ == 0
                           ? stuck_rate_
                           : modes_of(were_stuck_, t, workspace_.next, size).rate;
-  lost_growth_ = rate > 0 ? lost_growth_ + rate * size : 0;
+  // The Jacobian alone does not tell whether a state with a delay is unstable.
+  lost_growth_ = rate > 0 && workspace_.system.delays.empty() ? lost_growth_ + rate * size : 0;
   if (lost_growth_ <
       std::clamp(std::log(fatal_size / workspace_.rtol()), least_fatal_growth, fatal_growth))
     return rate > 0 ? std::min(longest, followed_by_stages / rate) : longest;

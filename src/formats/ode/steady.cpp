@@ -1,0 +1,76 @@
+#include "formats/ode/steady.hpp"
+
+#include <algorithm>
+
+namespace odesmith::ode {
+
+void SteadyStarts::declare_rate(const Definition& state, const Equation& equation) {
+  starts_[state.state] = {};
+  scope_.define({.kind = Definition::Kind::start_rate,
+                 .key = state.key + "'(0)",
+                 .span = equation.left.span,
+                 .equation = &equation,
+                 .state = state.state});
+}
+
+void SteadyStarts::declare_guesses() {
+  for (auto& [index, start] : starts_) {
+    State& state = model_.states[index];
+    const std::string name = state.name + "(0)";
+    start.has_guess = scope_.find(name) != nullptr;
+    if (start.has_guess) continue;
+    const Span span = scope_.find(state.name + "'(0)")->span;
+    const Id value = start_from(index, add_parameter(model_, {.name = name, .span = span},
+                                                     Parameter::Role::initial_value, Graph::zero));
+    state.initial_value = start.value;
+    scope_.define({.kind = Definition::Kind::initial_value,
+                   .key = name,
+                   .span = span,
+                   .state = index,
+                   .value = value});
+  }
+}
+
+Id SteadyStarts::start_from(std::size_t state, Id given) {
+  const auto place = starts_.find(state);
+  if (place == starts_.end()) return given;
+  place->second.guess = model_.graph[given].slot().index;
+  place->second.value = model_.parameters.size();
+  const Quantity& guess = model_.parameters[place->second.guess];
+  return add_parameter(
+      model_, {.name = model_.states[state].name + "(start)", .unit = guess.unit, .span = guess.span},
+      Parameter::Role::internal, given);
+}
+
+void SteadyStarts::complete() {
+  for (auto& [index, start] : starts_) {
+    State& state = model_.states[index];
+    start.rate = model_.graph[scope_.find(state.name + "'(0)")->value].slot().index;
+    state.open = model_.steady_start.size();
+    model_.steady_start.push_back(start);
+  }
+}
+
+void note_periodic_states(Equations& model, const Boundary& boundary,
+                          std::span<const std::size_t> open) {
+  Graph& graph = model.graph;
+  const auto repeats = [&](std::size_t i) {
+    const auto read = std::ranges::find(boundary.read, model.states[i].name);
+    const auto k = static_cast<std::size_t>(read - boundary.read.begin());
+    const Id first = graph.symbol(Argument::state, 2 * k);
+    const Id last = graph.symbol(Argument::state, 2 * k + 1);
+    return std::ranges::any_of(boundary.coupled, [&](Id condition) {
+      return condition == graph.make(Op::sub, first, last) ||
+             condition == graph.make(Op::sub, last, first);
+    });
+  };
+  if (!std::ranges::all_of(open, repeats)) return;
+  model.period = boundary.time - model.start;
+  for (const std::size_t i : open) {
+    State& state = model.states[i];
+    state.open = model.steady_start.size();
+    model.steady_start.push_back({state.initial_value, state.initial_value});
+  }
+}
+
+}  // namespace odesmith::ode

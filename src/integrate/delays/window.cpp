@@ -1,0 +1,160 @@
+#include "integrate/delays/window.hpp"
+
+#include <numbers>
+
+#include "numeric/vec4.hpp"
+
+namespace odesmith {
+namespace {
+
+constexpr std::size_t top_degree = reading_terms - 1;
+// The highest Chebyshev coefficient is this share of the highest power's. Those that are left out
+// are taken for a fifth of it.
+constexpr double tail_share = 0.2 / (1U << (top_degree - 1));
+constexpr double negligible_negative = 3;  // In tolerances.
+
+struct Chebyshev {
+  std::array<double, reading_terms> nodes;  // From -1 to 1.
+  // The coefficients of each node's Lagrange polynomial.
+  std::array<std::array<double, reading_terms>, reading_terms> lagrange;
+};
+
+Chebyshev make_chebyshev() {
+  std::array<long double, reading_terms> x{};
+  for (std::size_t j = 0; j < reading_terms; ++j)
+    x[j] = -std::cos(std::numbers::pi * static_cast<double>(j) / top_degree);
+  Chebyshev result{};
+  for (std::size_t j = 0; j < reading_terms; ++j) {
+    std::array<long double, reading_terms> c{1};
+    for (std::size_t m = 0; m < reading_terms; ++m) {
+      for (std::size_t k = reading_terms; m != j && k-- > 0;)
+        c[k] = ((k > 0 ? c[k - 1] : 0) - x[m] * c[k]) / (x[j] - x[m]);
+    }
+    result.nodes[j] = static_cast<double>(x[j]);
+    for (std::size_t k = 0; k < reading_terms; ++k) result.lagrange[j][k] = static_cast<double>(c[k]);
+  }
+  return result;
+}
+
+const Chebyshev& chebyshev() {
+  static const Chebyshev table = make_chebyshev();
+  return table;
+}
+
+}  // namespace
+
+Window::Window(Workspace& workspace, const History& history, const Lag& lag)
+    : workspace_(workspace), history_(history), lag_(lag) {}
+
+double Window::piece_length(double t) {
+  pieces_[0] = history_.find(t, pieces_[0]);
+  const double per_size = history_[pieces_[0]].per_size;
+  return per_size > 0 ? 1 / per_size : 0;
+}
+
+// A node at the top of the range belongs to the piece below it, since a break may lie there.
+void Window::place_nodes(Interval range) {
+  const double centre = (range.low + range.high) / 2;
+  const double radius = range.width() / 2;
+  const auto& nodes = chebyshev().nodes;
+  std::size_t piece = history_.find(range.low, pieces_[0]);
+  for (std::size_t j = 0; j < reading_terms; ++j) {
+    times_[j] = std::clamp(centre + radius * nodes[j], range.low, range.high);
+    while (piece + 1 < history_.size() && history_[piece + 1].start < times_[j]) ++piece;
+    pieces_[j] = piece;
+  }
+}
+
+double Window::allowed(std::size_t signal, double size) const {
+  return std::max({history_.terms(pieces_[0], signal)[0],
+                   history_.terms(pieces_[top_degree], signal)[0], workspace_.rtol() * size});
+}
+
+double Window::polynomial(const Lag::Reading& reading, double time) const {
+  const double* own = slots() + lag_.first_slot;
+  const double u = (time - own[Lag::centre]) * own[Lag::scale];
+  const double* c = slots() + reading.slot;
+  const double square = u * u;
+  return ((c[0] + c[1] * u) + (c[2] + c[3] * u) * square) +
+         ((c[4] + c[5] * u) + (c[6] + c[7] * u) * square) * (square * square);
+}
+
+// The nodes could miss what the steps of the past have followed closely.
+double Window::error_at_joints(const Lag::Reading& reading) const {
+  double error = 0;
+  for (std::size_t piece = pieces_[0] + 1; piece <= pieces_[top_degree]; ++piece) {
+    const double stored = history_.terms(piece, reading.signal)[1];
+    error = std::max(error, std::abs(polynomial(reading, history_[piece].start) - stored));
+  }
+  return error;
+}
+
+double Window::fit(Interval range) {
+  place_nodes(range);
+  double* own = slots() + lag_.first_slot;
+  own[Lag::centre] = (range.low + range.high) / 2;
+  own[Lag::scale] = range.width() > 0 ? 2 / range.width() : 0;
+  const double blur = 8 * epsilon * range.magnitude() * own[Lag::scale];
+  const auto& lagrange = chebyshev().lagrange;
+  double worst = 0;
+  for (const Lag::Reading& reading : lag_.readings) {
+    Samples values{};
+    for (std::size_t j = 0; j < reading_terms; ++j)
+      values[j] = history_.value(pieces_[j], reading.signal, times_[j]);
+    // Differences keep a constant exact.
+    Vec4 low{}, high{};
+    double rise = 0;
+    for (std::size_t j = 1; j < reading_terms; ++j) {
+      const double change = values[j] - values[0];
+      low += change * load_vec4(lagrange[j].data());
+      high += change * load_vec4(lagrange[j].data() + 4);
+      rise = std::max(rise, std::abs(change));
+    }
+    low[0] += values[0];
+    double* c = slots() + reading.slot;
+    store_vec4(low, c);
+    store_vec4(high, c + 4);
+    const double limit = allowed(reading.signal, std::abs(low[0])) + blur * rise;
+    c[reading_terms] = negligible_negative * limit;
+    worst = std::max(worst, std::max(tail_share * std::abs(high[3]), error_at_joints(reading)) / limit);
+  }
+  return worst;
+}
+
+double Window::error_over(Interval range) {
+  place_nodes(range);
+  const double blur = range.width() > 0 ? 16 * epsilon * range.magnitude() / range.width() : 0;
+  double worst = 0;
+  for (const Lag::Reading& reading : lag_.readings) {
+    double error = error_at_joints(reading);
+    Interval values{infinity, -infinity};
+    for (std::size_t j = 0; j < reading_terms; ++j) {
+      const double value = history_.value(pieces_[j], reading.signal, times_[j]);
+      error = std::max(error, std::abs(polynomial(reading, times_[j]) - value));
+      values = {std::min(values.low, value), std::max(values.high, value)};
+    }
+    worst = std::max(worst,
+                     error / (allowed(reading.signal, values.magnitude()) + blur * values.width()));
+  }
+  return worst;
+}
+
+void Window::touch(double time, double stored, bool is_from_below, const double* kept) {
+  std::size_t piece = history_.find(stored, pieces_[0]);
+  while (is_from_below && piece > 0 && history_[piece].start == stored) --piece;
+  pieces_[0] = piece;
+  double* own = slots() + lag_.first_slot;
+  own[Lag::centre] = time;
+  own[Lag::scale] = 1;
+  for (const Lag::Reading& reading : lag_.readings) {
+    double* c = slots() + reading.slot;
+    std::fill_n(c, reading_terms, 0);
+    const bool is_kept = kept != nullptr && reading.value != Graph::zero;
+    c[0] = is_kept ? *kept++ : history_.value(piece, reading.signal, stored);
+    const double rate = history_.rate(piece, reading.signal, stored);
+    c[1] = std::isfinite(rate) ? rate : 0;
+    c[reading_terms] = negligible_negative * history_.terms(piece, reading.signal)[0];
+  }
+}
+
+}  // namespace odesmith
