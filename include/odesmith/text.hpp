@@ -11,6 +11,8 @@ namespace odesmith {
 
 /// The whole of `text` as a finite number, whatever the locale.
 std::optional<double> parse_number(std::string_view text);
+/// Whether it spells positive infinity, as `inf` does.
+bool is_infinity(std::string_view text);
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);

@@ -36,8 +36,28 @@ std::vector<Output> drawn_variables(const Equations& model, const Study& study,
   return ordered;
 }
 
-// Returns whether the curves are to be trusted throughout.
-bool add_experiment(const Equations& model, Simulation& simulation, Job job, Curves& result) {
+// If the last of the `covered` times is infinite, it becomes one by which the run has settled.
+// Gives the values at rest, if there are any.
+std::vector<double> settle(Simulation& simulation, const Experiment& experiment,
+                           SimulateOptions& run, std::vector<double>& covered) {
+  std::ranges::sort(covered);
+  if (covered.empty() || std::isfinite(covered.back())) return {};
+  const SimulateOptions before = run;
+  run.at = {infinity};
+  run.from = run.to = std::nullopt;
+  CheckedSolve result;
+  simulation.solve(simulation.job(experiment), simulation.solver(experiment), result);
+  run = before;
+  const Trajectory& rest = result.trajectory;
+  std::erase(covered, infinity);
+  if (!rest.breakdown) covered.push_back(rest.settled_by);
+  if (covered.empty()) covered.push_back(experiment.start + 1);
+  return rest.stopped ? std::vector<double>() : rest.values;
+}
+
+// Returns whether the curves are to be trusted throughout. `limit` has their values at rest.
+bool add_experiment(const Equations& model, Simulation& simulation, Job job,
+                    std::span<const double> limit, Curves& result) {
   const Experiment& experiment = *job.experiment;
   Solver& solver = simulation.solver(experiment);
   CheckedSolve checked;
@@ -57,9 +77,12 @@ bool add_experiment(const Equations& model, Simulation& simulation, Job job, Cur
     Curve curve{group.empty() ? name : group + " " + experiment.label};
     for (std::size_t row = 0; row < trajectory.times.size(); ++row)
       curve.line.push_back({trajectory.times[row], trajectory.values[row * width + k]});
+    if (!limit.empty()) curve.line.push_back({infinity, limit[k]});
     for (const Measurement& measurement : experiment.measurements) {
-      if (all[measurement.variable].quantity->name == name)
-        curve.measurements.push_back({measurement.time, measurement.value});
+      if (all[measurement.variable].quantity->name == name) {
+        curve.measurements.push_back(
+            {std::isinf(measurement.time) ? job.to : measurement.time, measurement.value});
+      }
     }
     result.variables[k].curves.push_back(std::move(curve));
   }
@@ -103,17 +126,19 @@ Curves curves(const std::shared_ptr<const Equations>& model, Study study, CurveO
     if (options.over_the_data && experiment.measurements.empty()) continue;
     if (options.over_the_data)
       covered = {experiment.measurements.front().time, experiment.measurements.back().time};
+    const std::vector<double> limit = settle(simulation, experiment, run, covered);
     if (!covered.empty() && !asked_to) {
       run.from = asked_from.value_or(std::min(experiment.start, std::ranges::min(covered)));
       run.to = std::max(experiment.start, std::ranges::max(covered));
     }
     Job job = simulation.job(experiment);
     if (options.max_steps) job.max_steps = options.max_steps;
-    const bool is_sound = add_experiment(*model, simulation, job, result);
+    const bool is_sound = add_experiment(*model, simulation, job, limit, result);
     result.from = std::min(result.from, job.from);
     // After a `stop` the rest of the span would be blank.
     const std::vector<Point>& line = result.variables[0].curves.back().line;
-    const bool may_have_stopped = is_sound && !line.empty() && experiment.measurements.empty();
+    const bool may_have_stopped =
+        is_sound && limit.empty() && !line.empty() && experiment.measurements.empty();
     result.to = std::max(result.to, may_have_stopped ? line.back().x : job.to);
   }
   if (result.variables[0].curves.empty()) refuse("the data hold no measurement to draw");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "analyse/analyses.hpp"
 #include "api/access.hpp"
@@ -26,7 +27,10 @@ void check_options(const SimulateOptions& options) {
   if (options.every && !(*options.every > 0)) refuse(option("every") + " must be above zero");
   if (options.repeat == 0U) refuse(option("repeat") + " must be at least 1");
   check_span(options.from, options.to);
-  for (const double t : options.at) check_span(t, t);
+  for (const double t : options.at) {
+    if (!(t > -std::numeric_limits<double>::infinity()))
+      refuse(option("at") + ": times must be finite numbers, or inf for the steady state");
+  }
 }
 
 Solution simulate(const Model& model, const SimulateOptions& options) {

@@ -16,7 +16,7 @@ Study checked_study(const Model& model, const Data& data, const SweepOptions& op
   check_options(options.simulate);
   if (options.shard < 1 || options.shard > options.shards)
     refuse(option("shard") + " must lie between 1 and the number of shards");
-  if (Access::equations(model)->has_open_start())
+  if (Access::equations(model)->has_open_start() && Access::equations(model)->steady_start.empty())
     refuse("a sweep takes no boundary value problem", "run 'simulate' for each value");
   Study study = study_of(model, data);
   if (!study.group.empty()) {

@@ -86,6 +86,15 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
+bool is_infinity(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  if (text == "∞") return true;
+  double value = 0;
+  const char* end = std::to_address(text.end());
+  const auto parsed = fast_float::from_chars(std::to_address(text.begin()), end, value);
+  return parsed.ec == std::errc() && parsed.ptr == end && std::isinf(value) && value > 0;
+}
+
 Character first_character(std::string_view text) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
   std::size_t length = 0;

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstdio>
+#include <limits>
 
 #include "cli/output.hpp"
 #include "odesmith/error.hpp"
@@ -18,6 +19,11 @@ double option_number(const std::string& option, const std::string& text) {
   const auto value = parse_number(trim(text));
   if (!value) refuse(option + ": " + quote(text) + " is not a number");
   return *value;
+}
+
+double option_time(const std::string& option, const std::string& text) {
+  return is_infinity(trim(text)) ? std::numeric_limits<double>::infinity()
+                                 : option_number(option, text);
 }
 
 std::size_t option_count(const std::string& option, const std::string& text) {

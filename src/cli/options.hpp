@@ -52,6 +52,8 @@ int dispatch(const std::vector<Command>& commands, int argc, char** argv);
 
 /// Refuses text that is no finite number on behalf of `option`.
 double option_number(const std::string& option, const std::string& text);
+/// The same, but it may be `inf`.
+double option_time(const std::string& option, const std::string& text);
 std::size_t option_count(const std::string& option, const std::string& text);
 
 }  // namespace odesmith::cli

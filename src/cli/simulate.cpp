@@ -59,7 +59,7 @@ int run_simulate(const SimulateArguments& arguments) {
   options.from = common.from;
   options.to = common.to;
   options.solver = common.solver();
-  for (const std::string& time : arguments.at) options.at.push_back(option_number("--at", time));
+  for (const std::string& time : arguments.at) options.at.push_back(option_time("--at", time));
   const Solution solution = simulate_with_progress(model, data, options);
 
   print_warnings(solution.warnings);
@@ -83,7 +83,7 @@ std::function<int()> declare_simulate(Options& options) {
   const auto arguments = std::make_shared<SimulateArguments>();
   options.count("--points", arguments->options.points, "Evenly spaced rows (101 by default)");
   options.number("--every", arguments->options.every, "The spacing of the rows");
-  options.list("--at", arguments->at, "T,T", "The times of the rows");
+  options.list("--at", arguments->at, "T,T", "The times of the rows; inf is the steady state");
   options.list("--columns", arguments->options.columns, "A,B", "The variables to print and draw");
   options.list("--phase", arguments->phase, "X,Y", "Plot a phase plane; t,Y is a direction field");
   options.list("--range", arguments->range, "NAME=LOW:HIGH,...", "The axes of --phase");

@@ -37,7 +37,7 @@ SweepOptions sweep_options(const SweepArguments& arguments) {
   options.simulate.to = arguments.common.to;
   options.simulate.solver = arguments.common.solver();
   for (const std::string& time : arguments.at)
-    options.simulate.at.push_back(option_number("--at", time));
+    options.simulate.at.push_back(option_time("--at", time));
   for (const std::string& text : arguments.vary) options.vary.push_back(split_pair("--vary", text));
   options.seed = arguments.seed.value_or(0);
   read_shard(arguments.shard, options);
@@ -116,7 +116,7 @@ std::function<int()> declare_sweep(Options& options) {
   options.count("--seed", arguments->seed, "Of the draws");
   options.count("--points", sweep.simulate.points, "Evenly spaced rows of a run (101 by default)");
   options.number("--every", sweep.simulate.every, "The spacing of the rows");
-  options.list("--at", arguments->at, "T,T", "The times of the rows");
+  options.list("--at", arguments->at, "T,T", "The times of the rows; inf is the steady state");
   options.list("--columns", sweep.simulate.columns, "A,B", "The variables to print and draw");
   options.list("--quantiles", arguments->quantiles, "Q,Q", "Print these in place of the runs");
   options.count("--threads", sweep.threads, "The result does not depend on it");

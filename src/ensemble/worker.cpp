@@ -58,7 +58,8 @@ SweepWorker::SweepWorker(const std::shared_ptr<const Equations>& model, const St
   const bool has_one_span = !options.at.empty() || (is_number(model_.from) && is_number(model_.to));
   jobs_are_alike_ = has_one_span && state_nominals(model_, job_.parameters).empty() &&
                     model_.requirements.empty() && model_.overruled.empty();
-  if (has_lanes(options.solver.method) && job_.from >= experiment_.start) {
+  if (has_lanes(options.solver.method) && job_.from >= experiment_.start &&
+      model_.steady_start.empty() && !job_.ends_at_rest()) {
     std::optional<SelfCheck> check;
     if (options.solver.verify) check.emplace(model_, simulation_.names(), job_.tolerance.rtol);
     if (!batch_.emplace(solver_->compiled(), find_method(options.solver.method), check).pays())

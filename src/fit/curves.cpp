@@ -54,6 +54,26 @@ std::map<std::size_t, Datum> add_hidden(Problem& problem) {
   return curves;
 }
 
+// A measurement at rest is drawn at a time by which every experiment has settled.
+Problem as_drawn(const FitDetails& details) {
+  Problem problem = details.problem;
+  const auto is_at_rest = [](const Condition& one) { return std::isinf(one.data.back().time); };
+  if (std::ranges::none_of(problem.conditions, is_at_rest)) return problem;
+  std::vector<Prediction> predictions;
+  Predictor(details.problem, details.solver)
+      .predict(details.findings.best.x, details.findings.evaluation, predictions);
+  double end = -infinity;
+  for (std::size_t r = 0; r < predictions.size(); ++r) {
+    if (is_at_rest(problem.conditions[r])) end = std::max(end, predictions[r].settled_by);
+    for (const Datum& datum : problem.conditions[r].data)
+      end = std::isinf(datum.time) ? end : std::max(end, datum.time);
+  }
+  for (Condition& condition : problem.conditions) {
+    for (Datum& datum : condition.data) datum.time = std::min(datum.time, end);
+  }
+  return problem;
+}
+
 // The same problem, with a datum wherever a curve is drawn.
 Problem on_grid(Problem problem, std::optional<double> from, std::optional<double> to,
                 bool with_hidden) {
@@ -130,7 +150,7 @@ Curves over_time(const Problem& problem) {
 }
 
 Curves standardised_residuals(const FitDetails& details) {
-  const Problem& problem = details.problem;
+  const Problem problem = as_drawn(details);
   Curves result = over_time(problem);
   if (details.standardised.empty()) return result;
   const bool by_condition = problem.observables.size() == 1;
@@ -153,11 +173,12 @@ Curves standardised_residuals(const FitDetails& details) {
 
 FitCurves fitted_curves(const Fit& fit, const FitDetails& details, std::optional<double> from,
                         std::optional<double> to) {
+  const Problem drawn = as_drawn(details);
   Problem grid;
   std::vector<Prediction> predictions;
   std::string failure;
   const auto solve = [&](bool with_hidden) {
-    grid = on_grid(details.problem, from, to, with_hidden);
+    grid = on_grid(drawn, from, to, with_hidden);
     Predictor predictor(grid, details.solver);
     const bool done =
         predictor.predict(details.findings.best.x, details.findings.evaluation, predictions);
@@ -174,7 +195,7 @@ FitCurves fitted_curves(const Fit& fit, const FitDetails& details, std::optional
   for (std::size_t r = 0; r < grid.conditions.size(); ++r) {
     std::size_t row = 0;
     std::map<std::pair<std::size_t, std::size_t>, Curve> all;
-    for (const Datum& datum : details.problem.conditions[r].data)
+    for (const Datum& datum : drawn.conditions[r].data)
       all[{datum.observable, datum.output}].measurements.push_back({datum.time, datum.value});
     for (const Datum& datum : grid.conditions[r].data) {
       if (solved)

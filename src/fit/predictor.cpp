@@ -64,10 +64,10 @@ Predictor::Predictor(const Problem& problem, const SolverOptions& options)
       run.rows.push_back(run.times.size() - 1);
       predicts_sds_ |= datum.sd_output.has_value();
     }
-    run.stage.job.from = run.times.front();
-    run.stage.job.to = run.times.back();
+    run.stage.job.times = run.times;
+    run.stage.job.span_times();
     require_samples(model_, run.stage.job);
-    span_ = std::max(span_, run.times.back() - condition.experiment.start);
+    span_ = std::max(span_, run.stage.job.to - condition.experiment.start);
     run.unknowns = unknowns_of(condition);
     for (const std::size_t unknown : run.stage.unknowns)
       run.columns.push_back(column_of(run.unknowns, unknown));
@@ -166,7 +166,7 @@ bool Predictor::prepare(std::size_t condition, std::span<const double> x,
   const auto rows = static_cast<std::ptrdiff_t>(run.rows[count - 1] + 1);
   job.times.assign(run.times.begin(), run.times.begin() + rows);
   job.doses_before.assign(run.doses_before.begin(), run.doses_before.begin() + rows);
-  job.to = job.times.back();
+  job.span_times();
   if (!run.rest) return true;
   SteadyState& rest = rests_[*run.rest];
   if (!rest.is_current && !find_rest(rest, x, evaluation, condition)) return false;
@@ -238,6 +238,7 @@ bool Predictor::predict(std::span<const double> x, const EvaluationOptions& eval
       prediction.rtol =
           std::max(prediction.rtol, sampled_roughness * driver->history().noise_effect);
     prediction.steps = trajectory_.counts.steps;
+    prediction.settled_by = trajectory_.settled_by;
     for (std::size_t m = 0; m < count; ++m) {
       const Datum& datum = run.condition->data[m];
       prediction.data[m] = &datum;

@@ -25,6 +25,7 @@ struct Prediction {
   Matrix jacobian, sd_jacobian;
   double rtol = 0;
   std::int64_t steps = 0;
+  double settled_by = 0;  // As in a trajectory.
 };
 
 /// Solves all conditions of a problem. One thread at a time may use it, and no result depends on

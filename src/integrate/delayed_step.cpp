@@ -5,7 +5,7 @@
 namespace odesmith {
 namespace {
 
-constexpr int max_reviews = 8, max_fixed_reviews = 50;
+constexpr int free_reviews = 4, max_reviews = 40;
 constexpr double hopeful_error = 1e4;  // As a mean square: a better guess may yet mend this much.
 constexpr double placed_share = 1e-9;  // Of the run: how well a look into the future is located.
 
@@ -32,19 +32,22 @@ Attempt Integrator::attempt_with_delays(Step& step) {
   if (const double size = past_->prepare(step.t, step.size, !is_fixed()); size < step.size)
     step = {.t = step.t, .size = size, .is_plain = false};
   Stepper& stepper = selector_.stepper();
+  double last = infinity;
   for (int reviews = 0;; ++reviews) {
     const Attempt attempt = stepper.attempt(step.t, step.size);
     if (!past_->is_guessed() || !(attempt.error <= (reviews == 0 ? hopeful_error : 1)))
       return attempt;
     if (attempt.size < step.size) step = {.t = step.t, .size = attempt.size, .is_plain = false};
-    const Past::Verdict verdict = past_->review(
+    const double change = past_->review(
         polynomial_to_store(stepper.interpolate(step.t, step.size), step.t, step.size), step.t,
         step.size);
-    if (verdict == Past::Verdict::settled) return attempt;
-    if (is_fixed() && (verdict == Past::Verdict::failed || reviews == max_fixed_reviews))
-      return attempt;
-    if (!is_fixed() && (verdict == Past::Verdict::failed || reviews == max_reviews))
-      return {step.size, infinity, step.size / 2};
+    if (change <= 1) return attempt;
+    // The first iterations may stray, but later ones must come in within the limit.
+    const bool is_hopeless =
+        !(change < infinity) || reviews == max_reviews ||
+        (reviews >= free_reviews && change * std::pow(change / last, max_reviews - reviews) > 1);
+    if (is_hopeless) return is_fixed() ? attempt : Attempt{step.size, infinity, step.size / 2};
+    last = change;
     workspace_.update_rhs(step.t);
   }
 }

@@ -80,6 +80,7 @@ void Integrator::finish() {
     if (rerun_with_remedy()) return;
   }
   trajectory_->counts = workspace_.counts;
+  trajectory_->next_instant = events_.next_time();
   if (job_->survey) recorder_.finish_survey(clock_.time());
 }
 
@@ -105,7 +106,9 @@ void Integrator::start(bool repeat) {
   rows_.begin(*job_);
   recorder_.begin(*job_, *trajectory_, clock_.direction);
   workspace_.rtol() = job_->tolerance.rtol;
+  const std::int64_t fired = workspace_.counts.events;
   events_.begin(job_->experiment->forcing, *trajectory_, t, clock_.direction);
+  trajectory_->acts_at_start = workspace_.counts.events > fired;
 
   workspace_.update_rhs(t);
   weights_.begin(job_->tolerance, t, span_left(), repeat);
@@ -155,8 +158,7 @@ void Integrator::restart_method() {
   Stepper& stepper = selector_.stepper();
   stepper.restart();
   rows_.use(stepper, reads_every_step_);
-  const bool heeds_every_step =
-      is_fixed() || reads_every_step_ || job_->tolerance.splits_gaps;
+  const bool heeds_every_step = is_fixed() || reads_every_step_ || job_->tolerance.splits_gaps;
   clearance_ = heeds_every_step ? infinity : rows_.clearance();
 }
 

@@ -122,7 +122,7 @@ class Integrator : public Driver {
   RowFinder rows_;
   std::unique_ptr<Past> past_;  // Only for a system with delays.
   Events events_;
-  bool reads_every_step_;       // Crossings or delays need each step's polynomial.
+  bool reads_every_step_;  // Crossings or delays need each step's polynomial.
 
   const Job* job_ = nullptr;
   Trajectory* trajectory_ = nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -64,6 +65,16 @@ struct Job {
   bool survey = false;                      // The run also gathers what the self-check needs.
   bool samples_growth = false;              // It also looks for errors that two solves would share.
   double steps_per_row = 1;                 // In lanes, the fewest from one row to the next.
+
+  /// Whether its last row is the steady state. Only a `Solver` takes such a job.
+  bool ends_at_rest() const { return !times.empty() && std::isinf(times.back()); }
+
+  /// Sets `from` and `to` to the first and the last finite time.
+  void span_times() {
+    const std::size_t count = times.size() - (ends_at_rest() ? 1 : 0);
+    from = count > 0 ? times[0] : experiment->start;
+    to = count > 0 ? times[count - 1] : experiment->start;
+  }
 
   /// How many of the times lie before the experiment's start.
   std::size_t earlier_rows() const {

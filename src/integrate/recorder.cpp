@@ -17,7 +17,8 @@ void forget_past_of(std::span<const std::size_t> states, Workspace& workspace) {
   for (const Lag& lag : system.delays.lags) {
     for (const Lag::Reading& reading : lag.readings) {
       const Node signal = system.graph[system.delays.signals[reading.signal]];
-      if (signal.is_symbol(Argument::state) && std::ranges::binary_search(states, signal.slot().index))
+      if (signal.is_symbol(Argument::state) &&
+          std::ranges::binary_search(states, signal.slot().index))
         std::fill_n(&workspace.parameters[reading.slot], reading_terms, 0);
     }
   }

@@ -24,6 +24,10 @@ constexpr double hopeless_steps = 1e4 * step_limit, quickening = 3;
 void Integrator::stall(double size, bool undefined) {
   const double t = clock_.time();
   const double h = clock_.direction * size;
+  if (const auto ahead = past_ ? past_->read_ahead(t) : std::nullopt) {
+    trajectory_->breakdown = {Breakdown::Cause::future_value, t, *ahead};
+    return;
+  }
   if (undefined && selector_.give_up_series()) {
     trajectory_->method_changes.push_back({t, selector_.current().name});
     rejections_in_a_row_ = 0;

@@ -1,5 +1,6 @@
 #include "integrate/trajectory.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -55,6 +56,20 @@ void Trajectory::prepend(const Trajectory& backward, std::size_t skipped, std::s
   firings.insert(firings.begin(), backward.firings.rbegin(), backward.firings.rend());
   may_hide_growth |= backward.may_hide_growth;
   if (!lost_growth) lost_growth = backward.lost_growth;
+}
+
+void Trajectory::take_findings(const Trajectory& longer) {
+  if (first_method.empty()) first_method = longer.first_method;
+  true_at_start = longer.true_at_start;
+  dead_landing = longer.dead_landing;
+  ambiguous_guess = longer.ambiguous_guess;
+  stopped = longer.stopped;
+  for (const std::size_t state : longer.sunk) {
+    if (std::ranges::count(sunk, state) == 0) sunk.push_back(state);
+  }
+  has_blurred_pulse |= longer.has_blurred_pulse;
+  may_hide_growth |= longer.may_hide_growth;
+  if (!lost_growth) lost_growth = longer.lost_growth;
 }
 
 void Trajectory::drop_rows_near(double t, double margin) {

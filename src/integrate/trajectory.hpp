@@ -53,7 +53,10 @@ struct Trajectory {
   std::vector<double> times;
   std::vector<double> values;  // One row of the system's outputs for each time.
   Counts counts;
-  std::int64_t instants = 0;  // So many times a step had to end for an event or a sample.
+  std::int64_t instants = 0;   // So many times a step had to end for an event or a sample.
+  double next_instant = 0;     // The first after the end that is known, or infinity.
+  double settled_by = 0;       // With a row at infinity: from here on, a plot would show no change.
+  bool acts_at_start = false;  // An event has fired there.
   std::string_view first_method;
   std::vector<MethodChange> method_changes;
   std::optional<Breakdown> breakdown;
@@ -64,7 +67,7 @@ struct Trajectory {
   // An algebraic state whose guess lay between two roots.
   std::optional<std::size_t> ambiguous_guess;
   bool has_unstable_start = false;  // The steady start that was found repels.
-  bool has_blurred_pulse = false;  // It is about as narrow as the tolerance, so it may be missed.
+  bool has_blurred_pulse = false;   // It is about as narrow as the tolerance, so it may be missed.
   bool may_hide_growth = false, may_drift = false;  // Only a job that `samples_growth` finds these.
   std::optional<LostGrowth> lost_growth;
 
@@ -79,6 +82,8 @@ struct Trajectory {
   void clear();
   /// Adds a run that went `backward` from the same start, without its first `skipped` rows.
   void prepend(const Trajectory& backward, std::size_t skipped, std::size_t width);
+  /// Takes over all but the rows and the counts from a run that went on for `longer`.
+  void take_findings(const Trajectory& longer);
   void drop_rows_near(double t, double margin);
   /// Puts the rows in the order of time, and drops those that steps added outside the job's span.
   void tidy_rows(const Job& job, std::size_t width);

@@ -58,7 +58,8 @@ class Sorter {
     }
   }
 
-  // Sorting takes a past value for known, and would lose a history or a steady start with its state.
+  // Sorting takes a past value for known, and would lose a history or a steady start with its
+  // state.
   void require_plain_states() const {
     if (!model_.delay && model_.steady_start.empty()) return;
     const auto reduced = std::ranges::max_element(system_.depths);

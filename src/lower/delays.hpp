@@ -30,7 +30,8 @@ struct Lag {
   };
   struct Reading {
     std::size_t signal;
-    std::size_t slot;  // The coefficients, and then the size of a negative value that is only error.
+    std::size_t
+        slot;  // The coefficients, and then the size of a negative value that is only error.
     Id value = Graph::zero;  // It is not set for a sensitivity.
   };
 

@@ -293,7 +293,8 @@ class Lowering {
     extend(system_.rhs, std::span(system_.rhs).first(n_));
     extend(system_.outputs, std::span(system_.outputs).first(output_count));
     if (model_.delay)
-      extend(system_.delays.signals, std::span(system_.delays.signals).first(system_.delays.block_size));
+      extend(system_.delays.signals,
+             std::span(system_.delays.signals).first(system_.delays.block_size));
 
     // The instant keeps its event function at the boundary (Galan, Feehery and Barton, Appl. Numer.
     // Math. 31 (1999) 17-47); an event's assignments see it move.

@@ -26,10 +26,10 @@ struct Quantity {
   double min = -std::numeric_limits<double>::infinity();
   double max = std::numeric_limits<double>::infinity();
   std::optional<Id> min_formula, max_formula;  // A bound that follows parameters.
-  bool listed = true;       // An unlisted variable is a column only when asked for by name.
-  std::optional<Id> scale;  // The size that follows from others' nominal values, if it has none.
-  std::string scale_from;   // The name of one of those others.
-  std::optional<Id> history;        // A formula for a state or an input before the start.
+  bool listed = true;         // An unlisted variable is a column only when asked for by name.
+  std::optional<Id> scale;    // The size that follows from others' nominal values, if it has none.
+  std::string scale_from;     // The name of one of those others.
+  std::optional<Id> history;  // A formula for a state or an input before the start.
   std::optional<std::size_t> open;  // A state's place in `Equations::steady_start`.
 };
 
@@ -102,7 +102,6 @@ struct Boundary {
 struct SteadyStart {
   std::size_t value, guess;           // Two parameters, or the same one twice.
   std::optional<std::size_t> rate{};  // The parameter "x'(0)". Without it, the state is periodic.
-  bool has_guess = false;
 };
 
 /// The one model that every format becomes. Expressions read the time, states and parameters.
@@ -123,7 +122,7 @@ struct Equations {
   std::vector<Overruled> overruled;
   std::optional<Boundary> boundary;
   std::vector<SteadyStart> steady_start;
-  double period = 0;          // Of the periodic ones among those.
+  Id period = Graph::zero;    // Of the periodic ones among those.
   std::optional<Span> delay;  // The first past value, if the model has any; see model/delay.hpp.
   std::optional<double> rtol, every;  // The options that the file asks for.
   std::vector<std::string> warnings;  // They were found while loading.

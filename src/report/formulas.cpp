@@ -11,10 +11,10 @@ namespace {
 constexpr std::size_t longest_formula = 2000;  // Shared nodes can double it at every level.
 
 // The names are in the order of `Op`, from `before` to `atan2`.
-constexpr std::array spellings{"before", "-",    "abs",  "floor", "sqrt", "exp",  "log",
-                               "log10",  "sin",  "cos",  "tan",   "asin", "acos", "atan",
-                               "sinh",   "cosh", "tanh", " + ",   " - ",  " * ",  " / ",
-                               "min",    "max",  "past", " < ",  " <= ",  " == ", "^",    "atan2"};
+constexpr std::array spellings{"before", "-",    "abs",  "floor", "sqrt", "exp",  "log",  "log10",
+                               "sin",    "cos",  "tan",  "asin",  "acos", "atan", "sinh", "cosh",
+                               "tanh",   " + ",  " - ",  " * ",   " / ",  "min",  "max",  "past",
+                               " < ",    " <= ", " == ", "^",     "atan2"};
 static_assert(spellings.size() ==
               static_cast<std::size_t>(Op::select) - static_cast<std::size_t>(Op::before));
 

@@ -303,6 +303,7 @@ std::shared_ptr<const Equations> with_boundaries_met(const std::shared_ptr<const
 
   auto result = std::make_shared<Equations>(given);
   result->boundary = Boundary{given.boundary->time};
+  result->steady_start.clear();
   BoundaryProblem(*result, *given.boundary, experiment, overrides).solve();
   return result;
 }

@@ -43,8 +43,12 @@ bool end_alike(const Trajectory& a, const Trajectory& b, double start) {
              same_breakdown * std::abs(b.breakdown->time - start);
 }
 
+// A tighter solve would only take longer to give up.
 bool ran_out_of_steps(const Trajectory& trajectory) {
-  return trajectory.breakdown && trajectory.breakdown->cause == Breakdown::Cause::too_many_steps;
+  if (!trajectory.breakdown) return false;
+  const Breakdown::Cause cause = trajectory.breakdown->cause;
+  return cause == Breakdown::Cause::too_many_steps || cause == Breakdown::Cause::no_steady_state ||
+         cause == Breakdown::Cause::no_steady_start;
 }
 
 // Where samples or doses dictate the steps, a tighter solve repeats the looser one and its errors.

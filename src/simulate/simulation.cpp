@@ -77,7 +77,9 @@ std::vector<double> spaced_times(double from, double to, double spacing, std::si
 std::optional<double> last_data_time(const Experiment& experiment) {
   std::optional<double> last;
   const auto raise = [&](double t) { last = std::max(last.value_or(t), t); };
-  if (!experiment.measurements.empty()) raise(experiment.measurements.back().time);
+  for (const Measurement& measurement : experiment.measurements) {
+    if (std::isfinite(measurement.time)) raise(measurement.time);
+  }
   if (!experiment.forcing.doses.empty()) raise(experiment.forcing.doses.back().time);
   for (const auto& input : experiment.forcing.inputs) raise(input.times.back());
   return last;
@@ -142,14 +144,16 @@ std::pair<double, double> Simulation::span(const Experiment& experiment,
     const double from = options_.from.value_or(experiment.start);
     const auto allowed = Interval::between(from, options_.to.value_or(std::max(from, last)));
     const auto is_outside = [&](double t) {
-      return !allowed.contains(t) && !same_instant(t, allowed.low) &&
-             !same_instant(t, allowed.high);
+      return !allowed.contains(t) &&
+             (std::isinf(t) || (!same_instant(t, allowed.low) && !same_instant(t, allowed.high)));
     };
     if ((options_.from || options_.to) && (is_outside(first) || is_outside(last))) {
       refuse(fmt::format("{}: {} lies outside the span from {} to {}", option("at"),
                          is_outside(first) ? first : last, allowed.low, allowed.high));
     }
-    return {first, last};
+    double latest = std::isinf(first) ? experiment.start : first;
+    for (const double t : options_.at) latest = std::isinf(t) ? latest : std::max(latest, t);
+    return {std::min(first, latest), latest};
   }
   auto to = options_.to ? options_.to : declared(model_->to);
   if (!to) to = last_data_time(experiment);
@@ -170,6 +174,7 @@ Job Simulation::job(const Experiment& experiment) {
     result.tolerance.set_scales(state_nominals(*model_, result.parameters));
   const auto [from, to] = span(experiment, result.parameters);
   std::tie(result.from, result.to) = std::minmax(from, to);
+  if (!std::ranges::is_sorted(result.times)) std::ranges::sort(result.times);
   require_samples(*model_, result);
 
   const Interval run{std::min(result.from, experiment.start),

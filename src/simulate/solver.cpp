@@ -9,6 +9,8 @@
 #include "base/text.hpp"
 #include "integrate/integrator.hpp"
 #include "integrate/sampled/sampled.hpp"
+#include "simulate/steady/limit.hpp"
+#include "simulate/steady/start.hpp"
 
 namespace odesmith {
 namespace {
@@ -77,9 +79,15 @@ Overrides with_settings(Overrides overrides, const Experiment& experiment) {
 
 void require_samples(const Equations& model, const Job& job) {
   const double first = std::min(job.from, job.experiment->start);
-  const double last = std::max(job.to, job.experiment->start);
+  const double last = job.ends_at_rest() ? infinity : std::max(job.to, job.experiment->start);
   for (std::size_t k = 0; k < model.inputs.size(); ++k) {
     const auto& times = job.experiment->forcing.inputs[k].times;
+    if (std::isinf(last)) {
+      refuse(model.inputs[k].span,
+             "a steady state needs " + quote(model.inputs[k].name) +
+                 " for ever, and an input has only its samples",
+             "make it a parameter");
+    }
     if ((first >= times.front() || same_instant(first, times.front())) &&
         (last <= times.back() || same_instant(last, times.back())))
       continue;
@@ -119,11 +127,47 @@ Solver::Solver(std::shared_ptr<const Equations> model, SystemRequest request,
     driver_ = std::make_unique<sampled::SampledDriver>(std::move(model), request);
     return;
   }
+  if (!model->steady_start.empty()) {
+    start_ = model->steady_start[0].rate ? make_rest_finder(*model, request)
+                                         : make_periodic_finder(*model, request);
+    for (const SteadyStart& start : model->steady_start) request.given[start.value] = true;
+  }
   request.locate_kinks = method.needs_smoothness;
   compiled_ = std::make_shared<CompiledSystem>(System(std::move(model), request));
   auto integrator = std::make_unique<Integrator>(compiled_, method, step);
   cheap_tightening_ = odesmith::cheap_tightening(method, integrator->workspace());
   driver_ = std::move(integrator);
+}
+
+Solver::Solver(Solver&&) noexcept = default;
+Solver::~Solver() = default;
+
+void Solver::run_steady(Job job, Trajectory& trajectory) {
+  const Equations& model = *system().model;
+  StartFinder::Found found;
+  if (start_) {
+    found = start_->find(job);
+    if (found.failure) {
+      trajectory = {.breakdown = found.failure};
+      return;
+    }
+    const std::size_t count = model.steady_start.size();
+    for (std::size_t k = 0; k < count; ++k)
+      job.parameters[model.steady_start[k].value] = found.values[k];
+    std::ranges::copy(std::span(found.values).subspan(count), std::back_inserter(job.parameters));
+  }
+  const bool ends_at_rest = job.ends_at_rest();
+  if (ends_at_rest) job.times.pop_back();
+  if (ends_at_rest && !job.doses_before.empty()) job.doses_before.pop_back();
+  if (ends_at_rest && job.times.empty()) {
+    trajectory = {};
+  } else {
+    driver_->run(job, trajectory);
+  }
+  trajectory.has_unstable_start = found.is_unstable;
+  if (!ends_at_rest || trajectory.breakdown || trajectory.stopped) return;
+  if (!limit_) limit_ = std::make_unique<SteadyLimit>(model, system().request);
+  limit_->add_row(std::move(job), trajectory);
 }
 
 const sampled::SampledDriver* Solver::sampled() const {
@@ -145,6 +189,12 @@ std::vector<std::string> event_warnings(const Equations& model, const Trajectory
         "through the threshold; to make it rest, let the event also set the position to the "
         "threshold",
         line(*trajectory.dead_landing)));
+  }
+  if (trajectory.has_unstable_start) {
+    warnings.push_back(fmt::format(
+        "this periodic state is unstable, so no run would come to it; to look for another, give a "
+        "guess with {}",
+        option("set", model.states[open_states(model)[0]].name + ".0=VALUE")));
   }
   if (trajectory.ambiguous_guess) {
     warnings.push_back(

@@ -14,6 +14,8 @@ namespace odesmith {
 namespace sampled {
 class SampledDriver;
 }
+class StartFinder;
+class SteadyLimit;
 
 inline constexpr double default_rtol = 1e-6;
 inline constexpr double tightest_rtol = 1e-14;
@@ -40,9 +42,13 @@ class Solver {
   /// Refuses options that contradict each other. `rtol` is taken where they give none.
   Solver(std::shared_ptr<const Equations> model, SystemRequest request,
          const SolverOptions& options, double rtol);
+  Solver(Solver&&) noexcept;
+  ~Solver();
 
   /// Replaces `trajectory`; its rows are in the order of time.
-  void run(const Job& job, Trajectory& trajectory) { driver_->run(job, trajectory); }
+  void run(const Job& job, Trajectory& trajectory) {
+    start_ || job.ends_at_rest() ? run_steady(job, trajectory) : driver_->run(job, trajectory);
+  }
 
   /// By what factor the tolerance can fall before a solve takes nearly twice as long.
   double cheap_tightening() const { return cheap_tightening_; }
@@ -56,8 +62,12 @@ class Solver {
   const sampled::SampledDriver* sampled() const;
 
  private:
+  void run_steady(Job job, Trajectory& trajectory);
+
   std::shared_ptr<CompiledSystem> compiled_;
   std::unique_ptr<Driver> driver_;
+  std::unique_ptr<StartFinder> start_;
+  std::unique_ptr<SteadyLimit> limit_;
   Tolerance tolerance_;
   bool has_fixed_step_;
   double cheap_tightening_ = 1;

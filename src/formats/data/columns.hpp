@@ -54,6 +54,8 @@ class Sheet {
 
   /// The value in the model's unit, or nothing if it is missing. Refuses a cell that is no number.
   std::optional<double> number(std::size_t row, const Column& column) const;
+  /// Whether the row's time is inf, which stands for the steady state.
+  bool is_at_rest(std::size_t row) const;
 
   /// The name of the row's experiment. Refuses a row without one.
   std::string label(std::size_t row, const Column& group) const;

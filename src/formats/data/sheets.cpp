@@ -94,7 +94,7 @@ void refuse_dates_as_numbers(const Equations& model, const Sheet& sheet,
   double earliest = std::numeric_limits<double>::infinity();
   double latest = -earliest;
   for (const std::size_t r : sheet.rows()) {
-    const auto value = sheet.number(r, *time);
+    const auto value = sheet.is_at_rest(r) ? std::nullopt : sheet.number(r, *time);
     if (!value) continue;
     if (*value < dates_as_numbers[0].min) return;
     earliest = std::min(earliest, *value);
@@ -146,6 +146,7 @@ Sheets::Sheets(const Equations& model, const Tables& tables)
 
 std::optional<double> Sheets::time(const Sheet& sheet, std::size_t row,
                                    const std::string& label) const {
+  if (sheet.is_at_rest(row)) return std::numeric_limits<double>::infinity();
   if (sheet.has_timestamps()) return calendar_.time(sheet, row, label);
   const Column* column = sheet.find(Role::time);
   return column != nullptr ? sheet.number(row, *column) : std::nullopt;

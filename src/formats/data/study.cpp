@@ -190,6 +190,9 @@ class StudyReader {
       if (!time)
         refuse(sheet.cell(row, column), "this value has no time",
                "fill in the time, or delete the row");
+      if (std::isinf(*time) &&
+          (column.role == Role::input || (column.role == Role::dose && *value != 0)))
+        refuse(sheet.cell(row, column), "only a measurement can be at the time inf");
       if (column.role != Role::dose || *value != 0)
         into.entries.push_back(
             {time.value_or(0), column.role, column.target, *value, deviation(sheet, row, column)});

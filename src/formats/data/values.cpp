@@ -173,6 +173,14 @@ std::optional<double> Sheet::value_in(Cell cell, const Column& column) const {
   return (*from_seconds)(static_cast<double>(stamp->clock) / one_second);
 }
 
+bool Sheet::is_at_rest(std::size_t row) const {
+  const Column* time = find(Role::time);
+  if (time == nullptr || has_timestamps_) return false;
+  const Cell when = cell(row, *time);
+  const double* stored = when.stored_number();
+  return stored != nullptr ? std::isinf(*stored) && *stored > 0 : is_infinity(when.text());
+}
+
 std::optional<double> Sheet::number(std::size_t row, const Column& column) const {
   if (is_blank(row, column)) return std::nullopt;
   const Cell cell = this->cell(row, column);

@@ -42,6 +42,16 @@ struct Mentions {
   }
 };
 
+// As in x(0) = x(tau).
+bool repeats_after_parameter(const LeftSide& side, const Expression& right, const Equations& model,
+                             const Scope& scope) {
+  const Item& head = right.items.back();
+  const auto inside = std::span(right.items).first(right.items.size() - 1);
+  return head.kind == Item::Kind::call && head.arguments == 1 && head.text == side.name &&
+         head.primes == side.primes && !scope.is_plain(inside) &&
+         std::ranges::count(inside, model.time.name, &Item::text) == 0;
+}
+
 }  // namespace
 
 bool read_condition_times(Equations& model, Scope& scope, const Syntax& syntax,
@@ -63,6 +73,11 @@ bool read_condition_times(Equations& model, Scope& scope, const Syntax& syntax,
       times.insert(scope.number(side.time, span, "the time of an initial value"));
     } else {
       mentions.add(equation.left.items, model, scope);
+    }
+    if (side.shape == Shape::at_time && is_state(scope, side.name, side.primes) &&
+        repeats_after_parameter(side, equation.right, model, scope)) {
+      side.shape = Shape::periodic;
+      continue;
     }
     if (side.shape != Shape::at_time || is_state(scope, side.name, side.primes))
       mentions.add(equation.right.items, model, scope);
@@ -120,7 +135,7 @@ void complete_boundary(Equations& model, Boundary& boundary, Scope& scope,
            "an equation of first order takes one condition, one of second order two, and so on");
   }
   if (!model.steady_start.empty())
-    refuse(last, "a start at rest is not supported beside conditions at two times");
+    refuse(last, "a steady start is not supported beside other conditions at two times");
   if (!model.to) {
     model.from = model.graph.constant(model.start);
     model.to = model.graph.constant(boundary.time);

@@ -30,8 +30,7 @@ void declare_state_units(Equations& model, Scope& scope, Converter& converter,
   std::vector<Term> terms(model.states.size(), Term::of_name({}));
   for (const Definition& one : scope.definitions()) {
     if ((one.kind == Kind::initial_value || one.kind == Kind::end_value) &&
-        one.equation != nullptr &&
-        terms[one.state].is_open)
+        one.equation != nullptr && terms[one.state].is_open)
       terms[one.state] = Term::of_name({.unit = std::string(one.equation->annotations.unit)});
   }
   for (const auto& [lower, higher] : std::map(structure.derivative)) {
@@ -51,7 +50,8 @@ void declare_state_units(Equations& model, Scope& scope, Converter& converter,
   for (Definition& one : scope.definitions()) {
     if (one.kind == Kind::state || one.kind == Kind::initial_value || one.kind == Kind::end_value)
       one.term = terms[one.state];
-    if (one.kind == Kind::rate || one.kind == Kind::start_rate) one.term = per_time(model, terms[one.state]);
+    if (one.kind == Kind::rate || one.kind == Kind::start_rate)
+      one.term = per_time(model, terms[one.state]);
   }
 }
 

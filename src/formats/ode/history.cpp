@@ -30,9 +30,8 @@ void differentiate_histories(Equations& model) {
     if (!state.history || next.history || next.name != state.name + "'") continue;
     // The two may be in different units of time.
     const Expr factor(model.graph, tangents(model.graph, std::array{state.equation}, [](Slot slot) {
-                                     return slot.argument == Argument::state ? Graph::one
-                                                                             : Graph::zero;
-                                   })[0]);
+                        return slot.argument == Argument::state ? Graph::one : Graph::zero;
+                      })[0]);
     next.history =
         (Expr(model.graph, time_derivatives(model.graph, std::array{*state.history})[0]) / factor)
             .id;
@@ -57,8 +56,9 @@ void require_past(Equations& model, const PastValue& past) {
     return graph.symbol(Argument::parameter, state.initial_value);
   });
   if (!graph[first].is_parameter_only() || contains(graph, std::array{past.time}, Op::past)) return;
-  const bool overtakes = !graph[past.time].reads(Argument::state) &&
-                         graph.constant_value(time_derivatives(graph, std::array{past.time})[0]) > 1;
+  const bool overtakes =
+      !graph[past.time].reads(Argument::state) &&
+      graph.constant_value(time_derivatives(graph, std::array{past.time})[0]) > 1;
   Requirement requirement{
       call(overtakes ? Op::less : Op::less_equal, {graph, first}, start).id, past.span,
       "this would read " + quote(past.name) + " in the future",
@@ -104,10 +104,9 @@ void read_history(Equations& model, Scope& scope, const Equation& equation, cons
   } else {
     formula = scope.translate_to(definition->term, equation.right);
   }
-  const bool reads_data =
-      std::ranges::any_of(symbols_in(model.graph, formula.value, Argument::parameter), [&](auto i) {
-        return model.parameters[i].role == Parameter::Role::from_data;
-      });
+  const bool reads_data = std::ranges::any_of(
+      symbols_in(model.graph, formula.value, Argument::parameter),
+      [&](auto i) { return model.parameters[i].role == Parameter::Role::from_data; });
   if (reads_data || model.graph[formula.value].reads(Argument::state) ||
       contains(model.graph, std::array{formula.value}, Op::past)) {
     refuse(equation.right.span, "a history may use the time, numbers and parameters only",
@@ -120,18 +119,20 @@ void complete_delays(Equations& model, const Scope& scope) {
   differentiate_histories(model);
   std::set<std::size_t> warned;
   for (const PastValue& past : scope.past_values()) {
-    if (model.boundary || !model.networks.empty()) {
+    const bool has_two_times = model.boundary || model.period != Graph::zero;
+    if (has_two_times || !model.networks.empty()) {
       refuse(past.span, fmt::format("a delay is not supported beside {}",
-                                    model.boundary ? "conditions at two times" : "a network"));
+                                    has_two_times ? "conditions at two times" : "a network"));
     }
     if (!model.delay) model.delay = past.span;
     require_past(model, past);
     if (looks_like_product(model, *scope.find(past.name), past.time) &&
         warned.insert(past.span.begin).second) {
-      model.warnings.push_back(fmt::format(
-          "{0}(...) on line {1} is read as a past value of {2}; to multiply, write {0} * (...), and "
-          "to confirm it, give a history such as {0}({3} < {4}) = 0",
-          past.name, past.span.line(), quote(past.name), model.time.name, model.start));
+      model.warnings.push_back(
+          fmt::format("{0}(...) on line {1} is read as a past value of {2}; to multiply, write {0} "
+                      "* (...), and "
+                      "to confirm it, give a history such as {0}({3} < {4}) = 0",
+                      past.name, past.span.line(), quote(past.name), model.time.name, model.start));
     }
   }
 }

@@ -16,6 +16,7 @@ struct LeftSide {
     function,  // f(x, y)
     at_time,   // x(0), x'(0)
     history,   // x(t < 0)
+    periodic,  // x(0) = x(tau); only `read_condition_times` can tell
     zero,      // 0
     implicit,  // anything else
     coupled,   // y'(1) = -y(1); only `read_condition_times` can tell
@@ -23,7 +24,8 @@ struct LeftSide {
   Shape shape;
   std::string_view name{};
   std::size_t primes = 0;
-  std::vector<std::string_view> arguments{};  // A rate's or a history's is the independent variable.
+  std::vector<std::string_view>
+      arguments{};  // A rate's or a history's is the independent variable.
   std::span<const Item> time{};
 };
 

@@ -44,6 +44,7 @@ class Reader {
     has_start_ = read_condition_times(model_, scope_, syntax_, sides_);
     for_each(Shape::at_time, &Reader::declare_initial_value);
     for_each(Shape::history, &Reader::declare_start_of_history);
+    for_each(Shape::periodic, &Reader::declare_period);
     steady_.declare_guesses();
     for_each(Shape::name, &Reader::declare_value);
     for_each(Shape::function, &Reader::declare_value);
@@ -188,6 +189,10 @@ class Reader {
                    .equation = &equation,
                    .arguments = side.arguments,
                    .state = known->state});
+  }
+
+  void declare_period(const Equation& equation, const LeftSide& side) {
+    steady_.declare_period(equation, side);
   }
 
   void read_history(const Equation& equation, const LeftSide& side) {

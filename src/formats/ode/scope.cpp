@@ -159,7 +159,8 @@ Translation Scope::read_at_time(const Item& item, const Definition& definition, 
   const auto is_from_data = [&](std::size_t i) {
     return model_.parameters[i].role == Parameter::Role::from_data;
   };
-  if (graph[definition.value].reads(Argument::state) ||
+  const bool is_derived = definition.kind == Defined::value && definition.arguments.empty();
+  if (is_derived || graph[definition.value].reads(Argument::state) ||
       contains(graph, std::array{definition.value}, Op::past) ||
       std::ranges::any_of(symbols_in(graph, definition.value, Argument::parameter), is_from_data)) {
     if (definition.kind == Defined::rate) refuse_neutral(item);
@@ -220,7 +221,7 @@ Translation Scope::read_call(const Item& item, std::span<Translation> arguments)
   }
   if (arguments.size() != 1 ||
       (definition->kind == Defined::value && definition->arguments.empty() &&
-       !model_.graph[arguments[0].value].is_symbol(Argument::time)) ||
+       !model_.graph[arguments[0].value].reads(Argument::time)) ||
       !definition->varies) {
     refuse(item.span, quote(definition->key) + " is not a function",
            fmt::format("to multiply, write {} * (...)", definition->key));

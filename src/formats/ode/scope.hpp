@@ -13,7 +13,16 @@ namespace odesmith::ode {
 
 /// What a name means. Its key is the name as the output spells it: `x`, `x'` or `x(0)`.
 struct Definition {
-  enum class Kind : std::uint8_t { state, input, rate, initial_value, end_value, start_rate, value, function };
+  enum class Kind : std::uint8_t {
+    state,
+    input,
+    rate,
+    initial_value,
+    end_value,
+    start_rate,
+    value,
+    function
+  };
   Kind kind;
   std::string key;
   Span span;

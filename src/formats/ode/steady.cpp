@@ -13,13 +13,19 @@ void SteadyStarts::declare_rate(const Definition& state, const Equation& equatio
                  .state = state.state});
 }
 
+void SteadyStarts::declare_period(const Equation& equation, const LeftSide& side) {
+  const std::size_t state = scope_.find(with_primes(side.name, side.primes))->state;
+  if (!periods_.try_emplace(state, &equation).second || !starts_.try_emplace(state).second)
+    refuse(equation.left.span, "this state has a condition at the start already");
+}
+
 void SteadyStarts::declare_guesses() {
   for (auto& [index, start] : starts_) {
     State& state = model_.states[index];
     const std::string name = state.name + "(0)";
-    start.has_guess = scope_.find(name) != nullptr;
-    if (start.has_guess) continue;
-    const Span span = scope_.find(state.name + "'(0)")->span;
+    if (scope_.find(name) != nullptr) continue;
+    const Span span = periods_.contains(index) ? periods_[index]->left.span
+                                               : scope_.find(state.name + "'(0)")->span;
     const Id value = start_from(index, add_parameter(model_, {.name = name, .span = span},
                                                      Parameter::Role::initial_value, Graph::zero));
     state.initial_value = start.value;
@@ -38,14 +44,35 @@ Id SteadyStarts::start_from(std::size_t state, Id given) {
   place->second.value = model_.parameters.size();
   const Quantity& guess = model_.parameters[place->second.guess];
   return add_parameter(
-      model_, {.name = model_.states[state].name + "(start)", .unit = guess.unit, .span = guess.span},
+      model_,
+      {.name = model_.states[state].name + "(start)", .unit = guess.unit, .span = guess.span},
       Parameter::Role::internal, given);
+}
+
+void SteadyStarts::read_period(const Equation& equation) {
+  Expression end = equation.right;
+  end.items.pop_back();
+  Graph& graph = model_.graph;
+  const Id period =
+      graph.make(Op::sub, scope_.parameter_only(Term::of_name(model_.time), end, "a period"),
+                 graph.constant(model_.start));
+  if (periods_.size() < starts_.size())
+    refuse(equation.left.span, "periodic states are not supported beside a start at rest");
+  if (model_.period != Graph::zero && model_.period != period)
+    refuse(end.span, "an earlier line has another period");
+  model_.period = period;
+  model_.from = graph.constant(model_.start);
+  model_.to = graph.make(Op::add, graph.constant(model_.start), period);
 }
 
 void SteadyStarts::complete() {
   for (auto& [index, start] : starts_) {
     State& state = model_.states[index];
-    start.rate = model_.graph[scope_.find(state.name + "'(0)")->value].slot().index;
+    if (periods_.contains(index)) {
+      read_period(*periods_[index]);
+    } else {
+      start.rate = model_.graph[scope_.find(state.name + "'(0)")->value].slot().index;
+    }
     state.open = model_.steady_start.size();
     model_.steady_start.push_back(start);
   }
@@ -65,7 +92,7 @@ void note_periodic_states(Equations& model, const Boundary& boundary,
     });
   };
   if (!std::ranges::all_of(open, repeats)) return;
-  model.period = boundary.time - model.start;
+  model.period = graph.constant(boundary.time - model.start);
   for (const std::size_t i : open) {
     State& state = model.states[i];
     state.open = model.steady_start.size();

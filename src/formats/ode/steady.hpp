@@ -3,16 +3,18 @@
 #include <map>
 #include <span>
 
+#include "formats/ode/left_side.hpp"
 #include "formats/ode/scope.hpp"
 
 namespace odesmith::ode {
 
-/// Reads the conditions `x'(0) = ...` on states of first order.
+/// Reads the conditions `x'(0) = ...` on states of first order, and `x(0) = x(tau)`.
 class SteadyStarts {
  public:
   SteadyStarts(Equations& model, Scope& scope) : model_(model), scope_(scope) {}
 
   void declare_rate(const Definition& state, const Equation& equation);
+  void declare_period(const Equation& equation, const LeftSide& side);
   /// Gives a guess of zero to those that have none.
   void declare_guesses();
 
@@ -23,9 +25,12 @@ class SteadyStarts {
   void complete();
 
  private:
+  void read_period(const Equation& equation);
+
   Equations& model_;
   Scope& scope_;
   std::map<std::size_t, SteadyStart> starts_;  // By state.
+  std::map<std::size_t, const Equation*> periods_;
 };
 
 /// If each condition of `boundary` says that one of the `open` states repeats itself, they become

@@ -29,7 +29,9 @@ Feedback::Feedback(Workspace& workspace)
         if (slot.argument != Argument::parameter || place == stand_ins.end()) return std::nullopt;
         return place->second;
       }));
-  const auto source_of = [&](std::size_t column) { return column < n ? column : sources[column - n]; };
+  const auto source_of = [&](std::size_t column) {
+    return column < n ? column : sources[column - n];
+  };
   Adjacency needs(n);
   for (std::size_t i = 0; i < n; ++i) {
     for (const SparseEntry& entry : rows[i]) needs[i].push_back(source_of(entry.column));
@@ -48,10 +50,11 @@ Feedback::Feedback(Workspace& workspace)
     }
   }
   values_.resize(entries.size());
-  kernel_ = workspace.compiled.kernel(substitute(graph, entries, [&](Slot slot) -> std::optional<Id> {
-    if (slot.argument != Argument::state || slot.index < n) return std::nullopt;
-    return graph.symbol(Argument::parameter, slots[slot.index - n]);
-  }));
+  kernel_ =
+      workspace.compiled.kernel(substitute(graph, entries, [&](Slot slot) -> std::optional<Id> {
+        if (slot.argument != Argument::state || slot.index < n) return std::nullopt;
+        return graph.symbol(Argument::parameter, slots[slot.index - n]);
+      }));
 }
 
 void Feedback::update(double t) {
@@ -62,7 +65,8 @@ void Feedback::update(double t) {
     if (!is_delayed) {
       damping_[row] = std::max(0.0, -values_[k]);
     } else if (row == source || workspace_.weight(row) > 2 * min_tolerance) {
-      const double gain = std::abs(values_[k]) * (workspace_.weight(source) / workspace_.weight(row));
+      const double gain =
+          std::abs(values_[k]) * (workspace_.weight(source) / workspace_.weight(row));
       if (gain < infinity) gain_[row] += gain;
     }
   }

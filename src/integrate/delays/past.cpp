@@ -14,10 +14,11 @@ constexpr double max_offspring = 150;
 
 constexpr double overlap_worth_iterating = 3;  // In steps that need no iteration.
 constexpr double least_share = 0.01;           // Of the size that was asked for.
-constexpr double overshoot = 1.1;              // A step aims this far past a break that it must locate.
-constexpr double margin = 0.1;                 // Of a window whose ends are guessed.
-constexpr double narrowest_window = 1e-3;      // Of a stored piece. Less would spoil derivatives.
-constexpr double settled_error = 0.3, regrowth = 1.5;
+constexpr double overshoot = 1.1;          // A step aims this far past a break that it must locate.
+constexpr double margin = 0.1;             // Of a window whose ends are guessed.
+constexpr double narrowest_window = 1e-3;  // Of a stored piece. Less would spoil derivatives.
+constexpr double tight_error = 0.3, regrowth = 1.5;
+constexpr double iteration_share = 0.2, iteration_rounding = 30 * epsilon;
 constexpr int max_shrinkings = 60;
 constexpr std::size_t time_samples = 6;
 constexpr double ahead_tolerances = 1000, most_ahead = 1e-3;
@@ -68,7 +69,9 @@ Past::Past(Workspace& workspace)
   earliest_ = IntervalFunction(system.graph, earliest);
 }
 
-void Past::measure(double t, double* y) { times_(workspace_.parameters.data(), y, values_.data(), t); }
+void Past::measure(double t, double* y) {
+  times_(workspace_.parameters.data(), y, values_.data(), t);
+}
 
 double Past::allowed_size(double t, double size) {
   const double asked = size;
@@ -126,11 +129,12 @@ double Past::prepare(double t, double size, bool may_shrink) {
     for (std::size_t k = 0; k < lags_.size(); ++k) {
       const double own = windows_[k].fit(padded(k, ranges_[k]));
       // A guess has a corner where it begins, which the review will smooth.
-      if (ranges_[k].high <= t + slack(k, t)) error = std::max(error, own);
+      if (own > error && ranges_[k].high <= t + slack(k, t) && !is_narrowest(k, ranges_[k]))
+        error = own;
     }
     if (error <= 1 || !may_shrink || shrinkings == max_shrinkings ||
         size < 64 * epsilon * std::abs(t)) {
-      const bool is_tight = shrinkings > 0 || error > settled_error;
+      const bool is_tight = shrinkings > 0 || error > tight_error;
       roomy_size_ = is_tight ? size * (shrinkings > 0 ? 1 : 1.1)
                              : std::max(regrowth * roomy_size_, regrowth * size);
       break;
@@ -154,31 +158,35 @@ void Past::sample_times(const Polynomial& solution, double t, double size) {
   }
 }
 
-Past::Verdict Past::review(const Polynomial& solution, double t, double size) {
+double Past::review(const Polynomial& solution, double t, double size) {
   signals_.write_step(solution, t, size);
   sample_times(solution, t, size);
-  bool is_settled = true;
+  double worst = 0;
   for (std::size_t k = 0; k < lags_.size(); ++k) {
     const bool overlaps = ranges_[k].high > t + slack(k, t);
     if (is_timed(k) && !overlaps) continue;
-    if (!(ranges_[k].width() >= 0)) return Verdict::failed;
-    const Interval smooth = smooth_range(k);
+    if (!(ranges_[k].width() >= 0)) return infinity;
     // Beyond the step, only an extrapolation could be compared with.
+    const Interval smooth = smooth_range(k);
     const double top = std::min(smooth.high, t + size);
     const Interval read{std::clamp(ranges_[k].low, smooth.low, top),
                         std::clamp(ranges_[k].high, smooth.low, top)};
+    if (!overlaps && windows_[k].error_over(read) <= 1) continue;
+    const auto [change, error] = windows_[k].refit(padded(k, read), read);
+    if (error > 1 && change < error && !is_narrowest(k, read)) return infinity;
     // What an iteration has left is its last change over 1 - contraction.
     const double slowness = overlaps && feedback_ ? feedback_->contraction(size) : 0;
-    const double error = windows_[k].error_over(read);
-    if (error <= std::clamp(1 - slowness, settled_error, 1.0)) continue;
-    const double remaining = windows_[k].fit(padded(k, {ranges_[k].low, std::min(ranges_[k].high, t + size)}));
-    // The polynomial's own error has a share in the change.
-    if (remaining <= 1 && error <= 2 * remaining) continue;
-    if (remaining > 1 && error <= 4 * remaining) return Verdict::failed;
-    is_settled = false;
+    const double allowed = std::max(is_timed(k) ? iteration_share * std::max(1 - slowness, 0.1) : 1,
+                                    iteration_rounding / workspace_.rtol());
+    worst = std::max(worst, change / allowed);
   }
   workspace_.refresh();
-  return is_settled ? Verdict::settled : Verdict::again;
+  return worst;
+}
+
+// Such a range stands for a point, and the error of its window is the history's own.
+bool Past::is_narrowest(std::size_t lag, Interval range) {
+  return range.width() <= narrowest_window * windows_[lag].piece_length(range.low);
 }
 
 std::optional<std::string> Past::read_ahead(const Polynomial& solution, double t, double size,
@@ -186,9 +194,19 @@ std::optional<std::string> Past::read_ahead(const Polynomial& solution, double t
   const double end = t + theta * size;
   solution.evaluate(theta, point_.data());
   measure(end, point_.data());
-  const double doubt = std::min(ahead_tolerances * workspace_.rtol(), most_ahead) * (end - start_);
+  return first_ahead(end,
+                     std::min(ahead_tolerances * workspace_.rtol(), most_ahead) * (end - start_));
+}
+
+std::optional<std::string> Past::read_ahead(double t) {
+  measure(t, workspace_.now);
+  return first_ahead(t, 0);
+}
+
+// A time that depends on states may be ahead by the `doubt` of their errors.
+std::optional<std::string> Past::first_ahead(double t, double doubt) const {
   for (std::size_t k = 0; k < lags_.size(); ++k) {
-    if (!(time_of(k) > end + slack(k, end) + (is_timed(k) ? 0 : doubt))) continue;
+    if (!(time_of(k) > t + slack(k, t) + (is_timed(k) ? 0 : doubt))) continue;
     const System& system = workspace_.system;
     for (const Lag::Reading& reading : lags_[k].readings) {
       const Node signal = system.graph[system.delays.signals[reading.signal]];

@@ -31,7 +31,8 @@ class Past {
   bool leads_to_jump(std::size_t crossing) const;
   /// Moves the lags that have crossed a break or jumped. True if a slot has changed.
   bool follow(double t);
-  /// Leaves the instant's break. It `is_passed_on` if only lags have caused it. True the first time.
+  /// Leaves the instant's break. It `is_passed_on` if only lags have caused it. True the first
+  /// time.
   bool mark(double t, bool is_passed_on);
   /// Once the states are final.
   void close_instant(double t);
@@ -42,12 +43,14 @@ class Past {
   double prepare(double t, double size, bool may_shrink);
   /// Whether the windows rest on a guess, so that the attempt must be reviewed.
   bool is_guessed() const { return is_guessed_; }
-  enum class Verdict : std::uint8_t { settled, again, failed };
-  /// Compares the windows with what the attempt would have read, and mends them.
-  Verdict review(const Polynomial& solution, double t, double size);
+  /// Mends the windows by what the attempt would have read, and returns how much they have changed.
+  /// Up to 1 the attempt stands. Infinity asks for a shorter one.
+  double review(const Polynomial& solution, double t, double size);
   /// The signal that is read ahead of the time at the share `theta` of a step, if one is.
   std::optional<std::string> read_ahead(const Polynomial& solution, double t, double size,
                                         double theta);
+  /// The same at the present, however little it is ahead.
+  std::optional<std::string> read_ahead(double t);
   void record(const Polynomial& solution, double t, double size, double end_of_run);
 
   void keep(Archive& archive);
@@ -78,7 +81,9 @@ class Past {
 
   double allowed_size(double t, double size);
   Interval padded(std::size_t lag, Interval range);
+  bool is_narrowest(std::size_t lag, Interval range);
   void sample_times(const Polynomial& solution, double t, double size);
+  std::optional<std::string> first_ahead(double t, double doubt) const;
   void forget(double t, double end_of_run);
 
   Workspace& workspace_;

@@ -31,7 +31,8 @@ SignalWriter::SignalWriter(Workspace& workspace, History& history)
     }
     states_.emplace_back();
     others.push_back({{Argument::result, place}, signal});
-    others.push_back({{Argument::result, place + 1}, time_derivatives(graph, std::array{signal})[0]});
+    others.push_back(
+        {{Argument::result, place + 1}, time_derivatives(graph, std::array{signal})[0]});
   }
   values_.resize(2 * states_.size());
   if (!others.empty()) others_ = workspace.compiled.kernel(others);

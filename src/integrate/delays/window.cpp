@@ -31,7 +31,8 @@ Chebyshev make_chebyshev() {
         c[k] = ((k > 0 ? c[k - 1] : 0) - x[m] * c[k]) / (x[j] - x[m]);
     }
     result.nodes[j] = static_cast<double>(x[j]);
-    for (std::size_t k = 0; k < reading_terms; ++k) result.lagrange[j][k] = static_cast<double>(c[k]);
+    for (std::size_t k = 0; k < reading_terms; ++k)
+      result.lagrange[j][k] = static_cast<double>(c[k]);
   }
   return result;
 }
@@ -116,9 +117,30 @@ double Window::fit(Interval range) {
     store_vec4(high, c + 4);
     const double limit = allowed(reading.signal, std::abs(low[0])) + blur * rise;
     c[reading_terms] = negligible_negative * limit;
-    worst = std::max(worst, std::max(tail_share * std::abs(high[3]), error_at_joints(reading)) / limit);
+    worst =
+        std::max(worst, std::max(tail_share * std::abs(high[3]), error_at_joints(reading)) / limit);
   }
   return worst;
+}
+
+Window::Refit Window::refit(Interval range, Interval read) {
+  const auto sample = [&](const Lag::Reading& reading, std::size_t j) {
+    return polynomial(reading, read.low + read.width() * (1 + chebyshev().nodes[j]) / 2);
+  };
+  earlier_.clear();
+  for (const Lag::Reading& reading : lag_.readings) {
+    for (std::size_t j = 0; j < reading_terms; ++j) earlier_.push_back(sample(reading, j));
+  }
+  Refit result{0, fit(range)};
+  const double* earlier = earlier_.data();
+  for (const Lag::Reading& reading : lag_.readings) {
+    const double limit = slots()[reading.slot + reading_terms] / negligible_negative;
+    for (std::size_t j = 0; j < reading_terms; ++j) {
+      const double change = std::abs(sample(reading, j) - *earlier++) / limit;
+      if (!(change <= result.change)) result.change = change;
+    }
+  }
+  return result;
 }
 
 double Window::error_over(Interval range) {

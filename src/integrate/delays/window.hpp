@@ -18,6 +18,11 @@ class Window {
 
   /// Interpolates at Chebyshev points, and returns the error.
   double fit(Interval range);
+  struct Refit {
+    double change, error;
+  };
+  /// The same, with the change of the polynomials within `read`.
+  Refit refit(Interval range, Interval read);
   /// Takes the tangents at `stored`, for the lag's time `time`, which differs by rounding at most.
   /// Unless `kept` is null, the model's own readings take its values instead.
   void touch(double time, double stored, bool is_from_below, const double* kept);
@@ -41,6 +46,7 @@ class Window {
   const History& history_;
   const Lag& lag_;
   Samples times_{};
+  std::vector<double> earlier_;
   std::array<std::size_t, reading_terms> pieces_{};
 };
 

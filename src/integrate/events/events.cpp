@@ -287,7 +287,8 @@ void Events::act_and_settle(double t, double blur) {
       continue;
     }
     if (trajectory_->stopped) break;
-    if (!settle_switches(t, blur, exhausted) && (past_ == nullptr || !past_->mark(t, is_passed_on_)))
+    if (!settle_switches(t, blur, exhausted) &&
+        (past_ == nullptr || !past_->mark(t, is_passed_on_)))
       break;
     note_risen_conditions(t);
   }

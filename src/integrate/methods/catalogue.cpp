@@ -47,7 +47,8 @@ bool is_smooth(const System& system) {
 
 // Then every step is interpolated, in search of crossings or to be stored.
 bool locates(const System& system) {
-  return !system.delays.empty() || !std::ranges::all_of(system.zero_crossings, &ZeroCrossing::is_timed);
+  return !system.delays.empty() ||
+         !std::ranges::all_of(system.zero_crossings, &ZeroCrossing::is_timed);
 }
 
 // The C library would be called lane by lane.
@@ -62,7 +63,8 @@ bool suits_extrapolation(const Workspace& workspace) {
 
 bool suits_taylor(Workspace& workspace) {
   const System& system = workspace.system;
-  if (workspace.compiled.rhs_size() > max_rhs_size || !is_smooth(system) || !system.delays.empty()) return false;
+  if (workspace.compiled.rhs_size() > max_rhs_size || !is_smooth(system) || !system.delays.empty())
+    return false;
   std::size_t allowed = max_series_operations;
   for (const Id id : Subgraph(system.graph, system.rhs))
     allowed += is_elementary(system.graph[id].op) ? operations_per_call : 0;
