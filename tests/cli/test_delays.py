@@ -206,7 +206,8 @@ def test_steps_outgrow_a_short_delay(write):
 
 def test_a_tiny_deviation_that_a_delay_makes_grow_is_followed(write):
     root = lambertw(-2)
-    text = f"x' = -2 * (x(t - 1) - 1)\nx(t < 0) = 1 + 1e-7 * exp({root.real} * t) * cos({root.imag} * t)"
+    deviation = f"1e-7 * exp({root.real} * t) * cos({root.imag} * t)"
+    text = f"x' = -2 * (x(t - 1) - 1)\nx(t < 0) = 1 + {deviation}"
     expected = 1 + 1e-7 * np.exp(root * 80).real
     assert solve(write, text, [80]).column("x") == pytest.approx([expected], abs=1e-6)
 

@@ -38,7 +38,7 @@ def test_solving(name):
     ("folder", "case"),
     [
         pytest.param(DATA / "faults" / folder, case, id=case["name"])
-        for folder in ("units", "tables", "fits")
+        for folder in ("units", "tables", "fits", "notation")
         for case in load_cases(DATA / "faults" / folder)
     ],
 )

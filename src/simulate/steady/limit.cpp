@@ -16,7 +16,8 @@ struct Ladder {
   double first, factor, stretch;
 };
 constexpr Ladder usual_ladder{1e4, 1e4, 1e6}, delayed_ladder{1, 8, 8};
-constexpr double least_stretch = 8;  // It does where the run cannot be taken further.
+constexpr double least_stretch = 8;      // It does where the run cannot be taken further.
+constexpr double most_turnovers = 1e17;  // Of one state. The steps' matrices then turn singular.
 constexpr double longest_span = 1e60, lowest_value = 1e10 * min_tolerance;
 
 // The rows lie at shares of the span that fall by this factor, in step with no oscillation.
@@ -146,6 +147,8 @@ SteadyLimit::Rest SteadyLimit::judge(const Job& job) {
     while (row > first && std::abs(at(row - 1, asked_ + i) - value) <= allowed) --row;
     if (row > first) rest.state = i;
     first = row;
+    const double terms = at(last, asked_ + 2 * states_ + i);
+    rest.is_at_rounding |= terms * time(last) > most_turnovers * std::abs(value);
     rest.is_sure &= is_balanced(i, allowed) && are_sensitivities_still(job, i, allowed);
   }
   rest.stretch = time(last) / time(first);
@@ -246,7 +249,8 @@ void SteadyLimit::add_row(Job job, Trajectory& trajectory) {
       trajectory.breakdown = explain(rest);
       return;
     }
-    if (is_quiet && rest.is_sure && rest.stretch >= ladder.stretch) break;
+    const double needed = rest.is_at_rounding ? std::sqrt(ladder.stretch) : ladder.stretch;
+    if (is_quiet && rest.is_sure && rest.stretch >= needed) break;
     const bool lacks_stretch = is_quiet && rest.stretch < ladder.stretch;
     span *= lacks_stretch ? 2 * row_factor * ladder.stretch / rest.stretch : ladder.factor;
     if (has_instants_ahead()) span = std::max(span, ladder.factor * (run_.next_instant - start));

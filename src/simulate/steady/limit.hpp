@@ -21,9 +21,10 @@ class SteadyLimit {
  private:
   /// How far the last run has come to rest.
   struct Rest {
-    double stretch = 0;     // It has been at rest since this many times less than its last time.
-    bool is_sure = false;   // No rate hints at a change that is too slow to show.
-    std::size_t state = 0;  // The last to move.
+    double stretch = 0;    // It has been at rest since this many times less than its last time.
+    bool is_sure = false;  // No rate hints at a change that is too slow to show.
+    bool is_at_rounding = false;  // A longer run would show only rounding errors.
+    std::size_t state = 0;        // The last to move.
   };
 
   double at(std::size_t row, std::size_t column, std::size_t block = 0) const;
