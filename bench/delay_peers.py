@@ -1,5 +1,6 @@
 """deSolve's `dede` with a compiled model, and JiTCDDE. Neither's time includes compiling."""
 
+import contextlib
 import math
 import subprocess
 import sys
@@ -18,6 +19,7 @@ DEDE_METHODS = ("lsoda", "vode", "radau")
 
 C_MODEL = """
 #include <math.h>
+#include <time.h>
 #include <R.h>
 #include <R_ext/Rdynload.h>
 static const double start[] = {%s};
@@ -27,15 +29,25 @@ static double past(int i, double t) {
   if (t > 0) lagvalue(t, &i, 1, &value);
   return value;
 }
+static double began, ended;
+static double clock_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec + 1e-9 * now.tv_nsec;
+}
+void seconds(double* result) { *result = ended - began; began = 0; }
 #define y(i) state[i]
 void rates(int* n, double* time, double* state, double* rate, double* out, int* ip) {
   const double t = *time;
+  if (began == 0) began = clock_now();
+  if (t >= %s) ended = clock_now();
   if (!lagvalue) lagvalue = (void*)R_GetCCallable("deSolve", "lagvalue");
   %s
 }
 """
 
-# What R itself takes for a call, on a span too short to solve, is subtracted.
+# The time runs from the model's first evaluation to its last, so R's own work does not count.
+# The second least is kept, since the clock of a virtual machine can stand still.
 R_SERVER = """
 suppressMessages(library(deSolve)); dyn.load("model.so")
 input <- file("stdin", "r")
@@ -44,10 +56,8 @@ while (length(line <- readLines(input, 1))) {
   solve <- function(times) dede(call$start, times, "rates", NULL, call$method, dllname = "model",
     initfunc = NULL, rtol = call$rtol, atol = call$atol, hmax = call$hmax, maxsteps = 1e6,
     control = list(mxhist = call$kept, interpol = call$interpol))
-  least <- function(times) min(replicate(5, {
-    began <- Sys.time(); solve(times); as.numeric(Sys.time() - began) }))
-  capture.output(answer <- tryCatch(suppressWarnings(
-    c(least(call$times) - least(1e-9 * call$times), t(solve(call$times)[-1, -1]))),
+  least <- function() sort(replicate(7, { solve(call$times); .C("seconds", 0)[[1]] }))[2]
+  capture.output(answer <- tryCatch(suppressWarnings(c(least(), t(solve(call$times)[-1, -1]))),
     error = function(e) 0))
   cat(format(answer, digits = 17), "\\n"); flush(stdout())
 }
@@ -58,7 +68,9 @@ class Dede:
     def __init__(self, problem: DelayProblem, folder: Path) -> None:
         self.problem = problem
         rates = " ".join(f"rate[{i}] = {rate};" for i, rate in enumerate(problem.rates))
-        (folder / "model.c").write_text(C_MODEL % (", ".join(map(str, problem.start)), rates))
+        (folder / "model.c").write_text(
+            C_MODEL % (", ".join(map(str, problem.start)), problem.end, rates)
+        )
         (folder / "Makevars").write_text("PKG_CFLAGS = -O3 -march=native")
         (folder / "server.R").write_text(R_SERVER)
         subprocess.run(
@@ -86,7 +98,7 @@ class Dede:
         print(
             f"list(start = {vector(list(problem.start))}, times = {vector([0, *problem.times])},",
             f"method = '{method}', interpol = {interpol}, rtol = {rtol}, atol = {vector(atol)},",
-            f"hmax = {problem.grid or problem.end}, kept = 1e4)",
+            f"hmax = {problem.grid}, kept = 1e4)",
             file=self.server.stdin,
             flush=True,
         )
@@ -101,15 +113,15 @@ class Dede:
         self.server.communicate()
 
 
-def jitcdde_solver(problem: DelayProblem) -> PointAt:
+def jitcdde_solver(problem: DelayProblem, folder: Path) -> PointAt:
     sys.path.append(str(ROOT / "build" / "jitcdde"))
-    import symengine
     from jitcdde import UnsuccessfulIntegration, jitcdde, t, y
 
     warnings.simplefilter("ignore")
-    rates = problem.evaluate({"t": t, "y": y, "past": y, "cos": symengine.cos})
+    rates = problem.evaluate({"t": t, "y": y, "past": y})
     solver = jitcdde(rates, max_delay=problem.longest_delay, verbose=False)
-    solver.compile_C(simplify=False)
+    with contextlib.chdir(folder):  # Its build would read our pyproject.toml.
+        solver.compile_C(simplify=False)
 
     def point(rtol: float) -> Point:
         solver.purge_past()

@@ -24,8 +24,7 @@ class DelayProblem:
     start: tuple[float, ...]
     end: float
     longest_delay: float
-    grid: float = 0  # All delays are multiples of it.
-    exact: Callable[[float], float] | None = None
+    grid: float  # No delay is shorter, and constant ones are multiples of it.
     is_stiff: bool = False
 
     @cached_property
@@ -44,9 +43,6 @@ class DelayProblem:
 
     @cached_property
     def reference(self) -> np.ndarray:
-        if self.exact:
-            return np.array([[self.exact(t)] for t in self.times])
-
         def rates(t: float, y: np.ndarray, past: Callable[[float], np.ndarray]) -> list[float]:
             return self.evaluate({"t": t, "y": y.__getitem__, "past": lambda i, s: past(s)[i]})
 
@@ -92,14 +88,9 @@ TUNED = [
         10,
         grid=1,
     ),
-    # Neves and Thompson, Appl. Numer. Math. 9 (1992) 385-401.
+    # Hutchinson's equation, with a delay that grows with the population.
     DelayProblem(
-        "state_dependent",
-        ("cos(t) * past(0, y(0) - 2)",),
-        (1,),
-        50,
-        52,
-        exact=lambda t: 1 + math.sin(t),
+        "state_dependent", ("1.5 * y(0) * (1 - past(0, t - 1 - y(0) / 10))",), (0.5,), 50, 2, grid=1
     ),
     # Epstein and Luo, J. Chem. Phys. 95 (1991) 244-254, with the constants of RADAR5's example.
     DelayProblem(

@@ -38,7 +38,7 @@ def measure(problem: DelayProblem, folder: Path) -> dict[str, Curve]:
     model.write_text(problem.ode())
     dede = Dede(problem, folder)
     solvers: dict[str, PointAt] = dede.solvers() | {
-        "jitcdde": jitcdde_solver(problem),
+        "jitcdde": jitcdde_solver(problem, folder),
         "odesmith": lambda rtol: odesmith_point(problem, model, rtol),
     }
     curves = {name: sweep(solver, TARGETS[-1]) for name, solver in solvers.items()}

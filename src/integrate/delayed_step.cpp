@@ -38,17 +38,17 @@ Attempt Integrator::attempt_with_delays(Step& step) {
     if (!past_->is_guessed() || !(attempt.error <= (reviews == 0 ? hopeful_error : 1)))
       return attempt;
     if (attempt.size < step.size) step = {.t = step.t, .size = attempt.size, .is_plain = false};
-    const double change = past_->review(
-        polynomial_to_store(stepper.interpolate(step.t, step.size), step.t, step.size), step.t,
-        step.size);
-    if (change <= 1) return attempt;
+    solution_ = stepper.interpolate(step.t, step.size);
+    const double change =
+        past_->review(polynomial_to_store(solution_, step.t, step.size), step.t, step.size);
+    step.has_solution = change <= 1;
+    if (step.has_solution) return attempt;
     // The first iterations may stray, but later ones must come in within the limit.
     const bool is_hopeless =
         !(change < infinity) || reviews == max_reviews ||
         (reviews >= free_reviews && change * std::pow(change / last, max_reviews - reviews) > 1);
     if (is_hopeless) return is_fixed() ? attempt : Attempt{step.size, infinity, step.size / 2};
     last = change;
-    workspace_.update_rhs(step.t);
   }
 }
 

@@ -130,6 +130,11 @@ double Selector::spectral_radius(double t, double stiff_radius) {
 }
 
 bool Selector::review(double t, double size, double remaining) {
+  // With delays, an explicit step is hardly cheaper than an implicit one.
+  if (stiff_ && !workspace_.system.delays.empty()) {
+    steps_to_review_ = std::numeric_limits<std::int64_t>::max();
+    return false;
+  }
   if (!stiff_) stability_limit_ = stepper_->stability_limit();
   bool vote = false;
   std::int64_t longest = longest_interval;

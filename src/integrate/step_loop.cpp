@@ -142,7 +142,9 @@ inline bool Integrator::judge_special(const Attempt& attempt, Step& step) {
   double next_size = attempt.next_size;
   if (reads_every_step_ || rows_.needs_polynomial(step.end)) {
     Stepper& stepper = selector_.stepper();
-    solution_ = stepper.interpolate(step.t, clock_.direction * step.size);
+    // A guard's polynomial may have taken the place of an earlier one.
+    if (!step.has_solution || terms_.is_needed())
+      solution_ = stepper.interpolate(step.t, clock_.direction * step.size);
     if (solution_.error != 0) {
       const double error = solution_.error / rows_.error_allowed();
       const double fitting = step.size * StepController(stepper.order()).factor(error);
@@ -160,6 +162,7 @@ inline bool Integrator::judge_special(const Attempt& attempt, Step& step) {
 // Cuts the step at its first zero crossing. Returns false if the step must be rejected instead.
 [[gnu::always_inline]] inline bool Integrator::locate(Step& step) {
   if (!events_.needs_locating()) return true;
+  if (step.has_solution && events_.locates_only_lags() && !past_->is_near_break()) return true;
   const double h = clock_.direction * step.size;
   const auto theta = events_.locate(solution_, step.t, h);
   if (!theta) return true;

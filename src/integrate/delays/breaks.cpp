@@ -16,6 +16,7 @@ constexpr int smooth_order = 1000;
 void Past::begin(double t, const Forcing& forcing) {
   start_ = t;
   roomy_size_ = infinity;
+  longest_piece_ = 1;
   forget_at_ = first_forgetting;
   breaks_.clear();
   for (const double time : signals_.write_prehistory(t, forcing)) breaks_.push_back({time, 0});

@@ -20,7 +20,7 @@ constexpr double narrowest_window = 1e-3;  // Of a stored piece. Less would spoi
 constexpr double tight_error = 0.3, regrowth = 1.5;
 constexpr double iteration_share = 0.2, iteration_rounding = 30 * epsilon;
 constexpr int max_shrinkings = 60;
-constexpr std::size_t time_samples = 6;
+constexpr std::size_t time_samples = 4;
 constexpr double ahead_tolerances = 1000, most_ahead = 1e-3;
 
 int order_to_track(std::size_t lags) {
@@ -98,8 +98,11 @@ double Past::allowed_size(double t, double size) {
 Interval Past::padded(std::size_t lag, Interval range) {
   const Interval smooth = smooth_range(lag);
   const double pad = is_timed(lag) ? 0 : margin * range.width();
-  const double piece = windows_[lag].piece_length(std::clamp(range.low, smooth.low, smooth.high));
-  const double width = std::max(range.width() + 2 * pad, narrowest_window * piece);
+  double width = range.width() + 2 * pad;
+  if (width < narrowest_window * longest_piece_) {
+    const double time = std::clamp(range.low, smooth.low, smooth.high);
+    width = std::max(width, narrowest_window * windows_[lag].piece_length(time));
+  }
   const double low = std::max(std::min(range.low - pad, smooth.high - width), smooth.low);
   return {low, std::min(width == range.width() && low == range.low ? range.high : low + width,
                         smooth.high)};
@@ -142,7 +145,6 @@ double Past::prepare(double t, double size, bool may_shrink) {
     size *= std::clamp(0.85 * std::pow(error, -1.0 / reading_terms), 0.2, 0.8);
   }
   workspace_.refresh();
-  workspace_.update_rhs(t);
   return size;
 }
 
@@ -162,12 +164,15 @@ double Past::review(const Polynomial& solution, double t, double size) {
   signals_.write_step(solution, t, size);
   sample_times(solution, t, size);
   double worst = 0;
+  is_near_break_ = false;
   for (std::size_t k = 0; k < lags_.size(); ++k) {
     const bool overlaps = ranges_[k].high > t + slack(k, t);
     if (is_timed(k) && !overlaps) continue;
     if (!(ranges_[k].width() >= 0)) return infinity;
     // Beyond the step, only an extrapolation could be compared with.
     const Interval smooth = smooth_range(k);
+    const double reach = ranges_[k].width() + 2 * slack(k, t);
+    is_near_break_ |= ranges_[k].low - reach < smooth.low || ranges_[k].high + reach > smooth.high;
     const double top = std::min(smooth.high, t + size);
     const Interval read{std::clamp(ranges_[k].low, smooth.low, top),
                         std::clamp(ranges_[k].high, smooth.low, top)};
@@ -221,6 +226,7 @@ void Past::record(const Polynomial& solution, double t, double size, double end_
   signals_.write_step(solution, t, size);
   history_.commit();
   is_at_instant_ = false;
+  longest_piece_ = std::max(longest_piece_, size);
   if (history_.size() >= forget_at_) forget(t, end_of_run);
 }
 
@@ -242,7 +248,7 @@ void Past::forget(double t, double end_of_run) {
 
 void Past::keep(Archive& archive) {
   history_.keep(archive);
-  archive(breaks_, places_, roomy_size_, forget_at_, is_at_instant_);
+  archive(breaks_, places_, roomy_size_, longest_piece_, forget_at_, is_at_instant_);
 }
 
 }  // namespace odesmith

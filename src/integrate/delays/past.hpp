@@ -46,6 +46,8 @@ class Past {
   /// Mends the windows by what the attempt would have read, and returns how much they have changed.
   /// Up to 1 the attempt stands. Infinity asks for a shorter one.
   double review(const Polynomial& solution, double t, double size);
+  /// After that review: whether a lag may have met a break at a time that was not known before.
+  bool is_near_break() const { return is_near_break_; }
   /// The signal that is read ahead of the time at the share `theta` of a step, if one is.
   std::optional<std::string> read_ahead(const Polynomial& solution, double t, double size,
                                         double theta);
@@ -103,10 +105,10 @@ class Past {
   std::vector<Place> places_;
   std::vector<double> values_, read_, before_, point_;
   std::vector<Interval> ranges_;
-  double start_ = 0, roomy_size_ = 0;
+  double start_ = 0, roomy_size_ = 0, longest_piece_ = 0;
   std::size_t forget_at_ = 0;  // At so many pieces.
   int passed_order_ = 0;       // The lowest of the breaks that were met at this instant.
-  bool is_marked_ = false, is_guessed_ = false, is_at_instant_ = false;
+  bool is_marked_ = false, is_guessed_ = false, is_at_instant_ = false, is_near_break_ = false;
 };
 
 }  // namespace odesmith

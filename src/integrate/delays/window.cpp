@@ -2,8 +2,6 @@
 
 #include <numbers>
 
-#include "numeric/vec4.hpp"
-
 namespace odesmith {
 namespace {
 
@@ -11,6 +9,7 @@ constexpr std::size_t top_degree = reading_terms - 1;
 // The highest Chebyshev coefficient is this share of the highest power's. Those that are left out
 // are taken for a fifth of it.
 constexpr double tail_share = 0.2 / (1U << (top_degree - 1));
+constexpr std::size_t few_pieces = 4;
 constexpr double negligible_negative = 3;  // In tolerances.
 
 struct Chebyshev {
@@ -37,6 +36,19 @@ Chebyshev make_chebyshev() {
   return result;
 }
 
+// Odd and even powers are summed apart, which halves the wait.
+[[gnu::always_inline]] inline Vec4 sum_of_powers(const double* c, std::size_t degree, Vec4 theta) {
+  const Vec4 square = theta * theta;
+  std::size_t k = degree & ~std::size_t{1};
+  Vec4 even = Vec4{} + c[k];
+  Vec4 odd = Vec4{} + (k < degree ? c[k + 1] : 0);
+  for (; k > 0; k -= 2) {
+    even = even * square + c[k - 2];
+    odd = odd * square + c[k - 1];
+  }
+  return even + odd * theta;
+}
+
 const Chebyshev& chebyshev() {
   static const Chebyshev table = make_chebyshev();
   return table;
@@ -48,8 +60,8 @@ Window::Window(Workspace& workspace, const History& history, const Lag& lag)
     : workspace_(workspace), history_(history), lag_(lag) {}
 
 double Window::piece_length(double t) {
-  pieces_[0] = history_.find(t, pieces_[0]);
-  const double per_size = history_[pieces_[0]].per_size;
+  first_ = history_.find(t, first_);
+  const double per_size = history_[first_].per_size;
   return per_size > 0 ? 1 / per_size : 0;
 }
 
@@ -57,18 +69,40 @@ double Window::piece_length(double t) {
 void Window::place_nodes(Interval range) {
   const double centre = (range.low + range.high) / 2;
   const double radius = range.width() / 2;
-  const auto& nodes = chebyshev().nodes;
-  std::size_t piece = history_.find(range.low, pieces_[0]);
-  for (std::size_t j = 0; j < reading_terms; ++j) {
-    times_[j] = std::clamp(centre + radius * nodes[j], range.low, range.high);
-    while (piece + 1 < history_.size() && history_[piece + 1].start < times_[j]) ++piece;
-    pieces_[j] = piece;
+  const double* nodes = chebyshev().nodes.data();
+  times_ = {centre + radius * load_vec4(nodes), centre + radius * load_vec4(nodes + 4)};
+  times_[0] = larger(times_[0], Vec4{} + range.low);
+  times_[1] = -larger(-times_[1], Vec4{} - range.high);
+  first_ = history_.find(range.low, first_);
+  last_ = history_.find(range.high, first_);
+  while (last_ > first_ && history_[last_].start == range.high) --last_;
+}
+
+[[gnu::always_inline]] inline Window::Samples Window::stored_values(std::size_t signal) const {
+  Samples values{};
+  if (last_ - first_ >= few_pieces) {
+    for (std::size_t j = 0, piece = first_; j < reading_terms; ++j) {
+      const double t = times_[j / 4][j % 4];
+      while (piece < last_ && history_[piece + 1].start < t) ++piece;
+      values[j / 4][j % 4] = history_.value(piece, signal, t);
+    }
+    return values;
   }
+  // Each piece is evaluated at all nodes, and counts at those after its start.
+  for (std::size_t piece = first_; piece <= last_; ++piece) {
+    const auto& [start, per_size, degree, offset] = history_[piece];
+    const double* c = history_.terms(piece, signal) + 1;
+    const Samples theta{(times_[0] - start) * per_size, (times_[1] - start) * per_size};
+    const Samples sum{sum_of_powers(c, degree, theta[0]), sum_of_powers(c, degree, theta[1])};
+    const double from = piece == first_ ? -infinity : start;
+    values = {times_[0] > from ? sum[0] : values[0], times_[1] > from ? sum[1] : values[1]};
+  }
+  return values;
 }
 
 double Window::allowed(std::size_t signal, double size) const {
-  return std::max({history_.terms(pieces_[0], signal)[0],
-                   history_.terms(pieces_[top_degree], signal)[0], workspace_.rtol() * size});
+  return std::max({history_.terms(first_, signal)[0], history_.terms(last_, signal)[0],
+                   workspace_.rtol() * size});
 }
 
 double Window::polynomial(const Lag::Reading& reading, double time) const {
@@ -83,7 +117,7 @@ double Window::polynomial(const Lag::Reading& reading, double time) const {
 // The nodes could miss what the steps of the past have followed closely.
 double Window::error_at_joints(const Lag::Reading& reading) const {
   double error = 0;
-  for (std::size_t piece = pieces_[0] + 1; piece <= pieces_[top_degree]; ++piece) {
+  for (std::size_t piece = first_ + 1; piece <= last_; ++piece) {
     const double stored = history_.terms(piece, reading.signal)[1];
     error = std::max(error, std::abs(polynomial(reading, history_[piece].start) - stored));
   }
@@ -99,19 +133,18 @@ double Window::fit(Interval range) {
   const auto& lagrange = chebyshev().lagrange;
   double worst = 0;
   for (const Lag::Reading& reading : lag_.readings) {
-    Samples values{};
-    for (std::size_t j = 0; j < reading_terms; ++j)
-      values[j] = history_.value(pieces_[j], reading.signal, times_[j]);
+    const Samples values = stored_values(reading.signal);
     // Differences keep a constant exact.
-    Vec4 low{}, high{};
-    double rise = 0;
-    for (std::size_t j = 1; j < reading_terms; ++j) {
-      const double change = values[j] - values[0];
-      low += change * load_vec4(lagrange[j].data());
-      high += change * load_vec4(lagrange[j].data() + 4);
-      rise = std::max(rise, std::abs(change));
-    }
-    low[0] += values[0];
+    const Samples change{values[0] - values[0][0], values[1] - values[0][0]};
+    const auto part = [&](std::size_t half, std::size_t first) {
+      const auto term = [&](std::size_t j) {
+        return change[half][j] * load_vec4(lagrange[4 * half + j].data() + first);
+      };
+      return (term(0) + term(1)) + (term(2) + term(3));
+    };
+    const Vec4 low = part(0, 0) + part(1, 0) + Vec4{values[0][0]};
+    const Vec4 high = part(0, 4) + part(1, 4);
+    const double rise = largest_of(larger(magnitude(change[0]), magnitude(change[1])));
     double* c = slots() + reading.slot;
     store_vec4(low, c);
     store_vec4(high, c + 4);
@@ -150,9 +183,10 @@ double Window::error_over(Interval range) {
   for (const Lag::Reading& reading : lag_.readings) {
     double error = error_at_joints(reading);
     Interval values{infinity, -infinity};
+    const Samples stored = stored_values(reading.signal);
     for (std::size_t j = 0; j < reading_terms; ++j) {
-      const double value = history_.value(pieces_[j], reading.signal, times_[j]);
-      error = std::max(error, std::abs(polynomial(reading, times_[j]) - value));
+      const double value = stored[j / 4][j % 4];
+      error = std::max(error, std::abs(polynomial(reading, times_[j / 4][j % 4]) - value));
       values = {std::min(values.low, value), std::max(values.high, value)};
     }
     worst = std::max(worst,
@@ -162,9 +196,9 @@ double Window::error_over(Interval range) {
 }
 
 void Window::touch(double time, double stored, bool is_from_below, const double* kept) {
-  std::size_t piece = history_.find(stored, pieces_[0]);
+  std::size_t piece = history_.find(stored, first_);
   while (is_from_below && piece > 0 && history_[piece].start == stored) --piece;
-  pieces_[0] = piece;
+  first_ = piece;
   double* own = slots() + lag_.first_slot;
   own[Lag::centre] = time;
   own[Lag::scale] = 1;

@@ -5,6 +5,7 @@
 #include "base/interval.hpp"
 #include "integrate/delays/history.hpp"
 #include "integrate/workspace.hpp"
+#include "numeric/vec4.hpp"
 
 namespace odesmith {
 
@@ -34,9 +35,10 @@ class Window {
   double piece_length(double t);
 
  private:
-  using Samples = std::array<double, reading_terms>;
+  using Samples = std::array<Vec4, reading_terms / 4>;
 
   void place_nodes(Interval range);
+  Samples stored_values(std::size_t signal) const;
   double allowed(std::size_t signal, double size) const;
   double error_at_joints(const Lag::Reading& reading) const;
   double polynomial(const Lag::Reading& reading, double time) const;
@@ -47,7 +49,7 @@ class Window {
   const Lag& lag_;
   Samples times_{};
   std::vector<double> earlier_;
-  std::array<std::size_t, reading_terms> pieces_{};
+  std::size_t first_ = 0, last_ = 0;  // The pieces in which those times lie.
 };
 
 }  // namespace odesmith

@@ -38,6 +38,8 @@ Events::Events(Workspace& workspace, Recorder& recorder, Past* past)
     actions_.push_back(workspace.compiled.kernel(actions));
   }
   conditions_ = workspace.compiled.kernel(conditions);
+  for (std::size_t i = 0; i < crossings_.size(); ++i)
+    locates_only_lags_ &= system.zero_crossings[i].is_timed || (past != nullptr && past->owns(i));
 
   // For each switch its shifts; then for each event, those of its period and start in turns.
   std::vector<Id> shifts;

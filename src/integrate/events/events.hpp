@@ -29,6 +29,7 @@ class Events {
 
   const ZeroCrossings& zero_crossings() const { return crossings_; }
   bool needs_locating() const { return locator_.is_needed(); }
+  bool locates_only_lags() const { return locates_only_lags_; }
   /// The share of a step at which switches cross. `process` must follow at that time.
   std::optional<double> locate(const Polynomial& solution, double t, double h) {
     located_.clear();
@@ -90,7 +91,7 @@ class Events {
   std::optional<std::size_t> last_fired_;
   double start_ = 0, direction_ = 1, next_time_ = 0, last_instant_ = 0;
   int crowded_ = 0;  // Instants in a row that came all but at once.
-  bool shifted_ = false;
+  bool shifted_ = false, locates_only_lags_ = true;
   bool is_passed_on_ = false;  // Nothing but lags that meet breaks has caused this instant.
 };
 

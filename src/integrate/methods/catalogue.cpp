@@ -24,6 +24,7 @@ constexpr double vern7_below_if_sampled = 5e-7;  // Samples mostly keep the step
 constexpr double vern9_below = 2e-7, vern9_below_if_cheap = 2e-4;
 constexpr std::size_t max_cheap_states = 3;  // Then a step's fixed cost favours long steps.
 constexpr double vern9_below_if_locating = 1e-9;
+constexpr double vern9_below_if_delayed = 2e-4;
 constexpr double taylor_below = 3e-10;
 constexpr double gbs_below = 1e-3, gbs_from = 2e-12;  // Tighter, its rounding errors show.
 constexpr std::size_t max_extrapolated_size = 1000;
@@ -76,9 +77,9 @@ std::string_view stiff_method(Workspace& workspace, double rtol) {
   const std::size_t states = workspace.system.block_size();
   if (lu == nullptr) return "bdf";
   if (workspace.in_lanes) return rtol < radau_below_in_lanes ? "radau" : "rodas";
+  const bool is_tiny = states <= max_tiny_states && workspace.system.delays.empty();
   if (states <= max_small_states)
-    return rtol < (states <= max_tiny_states ? radau_below_if_tiny : radau_below) ? "radau"
-                                                                                  : "rodas";
+    return rtol < (is_tiny ? radau_below_if_tiny : radau_below) ? "radau" : "rodas";
   const bool factors_cheaply =
       lu->factor_operations <= max_solves_per_factoring * lu->solve_operations;
   return factors_cheaply && rtol < radau_below_if_large ? "radau" : "bdf";
@@ -136,6 +137,9 @@ const Method& choose_method(const Method& switching, Stiffness stiffness, Demand
     return find_method("taylor");
   if (!workspace.system.model->inputs.empty())
     return find_method(rtol < vern7_below_if_sampled ? "vern7" : "tsit5");
+  // Storing a step and reading the past cost the same at any order.
+  if (!workspace.system.delays.empty() && stiffness == Stiffness::never_met)
+    return find_method(rtol < vern9_below_if_delayed ? "vern9" : "tsit5");
   // Between stiff phases there is no room for long steps.
   const bool is_cheap = stiffness == Stiffness::never_met && workspace.n <= max_cheap_states;
   const double usual = is_cheap ? vern9_below_if_cheap : vern9_below;
