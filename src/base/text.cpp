@@ -77,6 +77,13 @@ std::string exact_digits(double value) {
   return fmt::format("{}", value == 0 ? 0.0 : value);
 }
 
+std::string rounded(double value, int digits) {
+  constexpr int most_plain_digits = 9;
+  const std::string text = fmt::format("{:.{}g}", value + 0.0, digits);
+  const double near = parse_number(text).value_or(value);
+  return fmt::format("{:.{}g}", near, std::max(digits, most_plain_digits));
+}
+
 std::optional<double> parse_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;

@@ -20,6 +20,10 @@ std::string in_words(std::span<const std::string> items);
 /// The shortest digits that read back as `value`.
 std::string exact_digits(double value);
 
+/// `value` to so many significant digits, as people write a count or a percentage: "100" and not
+/// "1e+02". Only very large and very small numbers have an exponent.
+std::string rounded(double value, int digits);
+
 struct Character {
   char32_t code;
   std::size_t bytes;

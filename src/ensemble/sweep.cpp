@@ -156,8 +156,8 @@ Sweep sweep(const std::shared_ptr<const Equations>& model, const Study& study,
       const double values = static_cast<double>(sweeper.runs()) *
                             static_cast<double>(part.rows * (part.names.size() + 1));
       if (values > max_values) {
-        refuse(fmt::format("the result would have {:.3g} values, and the limit is 500 million",
-                           values),
+        refuse(fmt::format("the result would have {} values, and the limit is 500 million",
+                           rounded(values, 3)),
                "ask for fewer times or columns, or for one shard at a time");
       }
       whole = part;

@@ -193,8 +193,8 @@ std::string rival_note(WorkerPool& pool, const Optimum& best, const Optimum& riv
   }
   const double rise = (rival.cost - best.cost - rival.slack - best.slack) / cost_unit(pool, best);
   if (rise > negligible_rise)
-    return fmt::format("a second optimum fits almost as well (chi-square {:.2g} higher): {}", rise,
-                       in_words(values));
+    return fmt::format("a second optimum fits almost as well (chi-square {} higher): {}",
+                       rounded(rise, 2), in_words(values));
   return fmt::format(
       "{}a second optimum fits equally well, with {}; the one nearest the guess is reported",
       exchanges.empty() ? "" : in_words(exchanges) + ": ", in_words(values));

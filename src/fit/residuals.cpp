@@ -96,7 +96,7 @@ std::vector<std::string> residual_notes(const Problem& problem, const Objective&
         one.standardised_squares / one.count / (observable.shape == Shape::laplace ? 2 : 1);
     if (one.is_known && variance > notable_excess * notable_excess &&
         variance - 1 > surprise * std::sqrt(2 / one.count))
-      scattered.push_back(fmt::format("{} ({:.2g} times)", name, std::sqrt(variance)));
+      scattered.push_back(fmt::format("{} ({} times)", name, rounded(std::sqrt(variance), 2)));
     if (observable.shape == Shape::normal &&
         one.worst > outlying * std::max(1.0, std::sqrt(variance))) {
       notes.push_back(fmt::format(

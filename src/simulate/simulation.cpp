@@ -23,10 +23,10 @@ constexpr int max_corrections = 4;  // A size from an uncontrolled solve may its
 
 void require_room(double rows, std::size_t columns) {
   if (rows * static_cast<double>(columns + 1) <= max_values) return;
-  refuse(fmt::format(
-             "the result would have {:.3g} rows of {} values, and the limit is 200 million values",
-             rows, columns + 1),
-         "ask for fewer times, or fewer " + option("columns"));
+  refuse(
+      fmt::format("the result would have {} rows of {} values, and the limit is 200 million values",
+                  rounded(rows, 3), columns + 1),
+      "ask for fewer times, or fewer " + option("columns"));
 }
 
 // Where it is plain beforehand that the run would give up.
@@ -35,7 +35,8 @@ void require_few_steps(const Equations& model, std::span<const double> parameter
   if (std::ranges::any_of(model.events, &Event::stops)) return;
   const auto most = static_cast<double>(step_limit);
   const auto message = [](double steps) {
-    return fmt::format("the run would take {:.3g} steps, and the limit is 50 million", steps);
+    return fmt::format("the run would take {} steps, and the limit is 50 million",
+                       rounded(steps, 3));
   };
   if (fixed_steps > most) refuse(message(fixed_steps), "take a longer " + option("step"));
   for (const Event& event : model.events) {
@@ -279,9 +280,9 @@ void Simulation::check_fixed_step(const Job& job, CheckedSolve& result) {
   result.verified =
       reference.verified && !breakdown && error.size <= options_.solver.rtol.value_or(default_rtol);
   if (error.size > notable_fixed_step_error) {
-    result.warnings.push_back(fmt::format("with this {}, {} is off by up to {:.2g} % of its size",
+    result.warnings.push_back(fmt::format("with this {}, {} is off by up to {} % of its size",
                                           option("step"), quote(names_[error.column]),
-                                          100 * error.size));
+                                          rounded(100 * error.size, 2)));
   }
   if (breakdown && !result.trajectory.breakdown) {
     result.warnings.push_back("the fixed steps pass a point where the solution ends: " +
