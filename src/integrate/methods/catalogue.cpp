@@ -6,6 +6,7 @@
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "expr/series.hpp"
+#include "integrate/methods/fixed_multistep.hpp"
 #include "integrate/methods/rosenbrock.hpp"
 #include "integrate/methods/runge_kutta.hpp"
 #include "integrate/methods/steppers.hpp"
@@ -90,6 +91,11 @@ std::unique_ptr<Stepper> runge_kutta(Workspace& workspace, int /*variant*/) {
   return make_plan_stepper(workspace, runge_kutta_plan(tableau()));
 }
 
+template <FixedFormula (*formula)(int), int order>
+std::unique_ptr<Stepper> fixed_multistep(Workspace& workspace, int /*variant*/) {
+  return make_fixed_multistep_stepper(workspace, formula(order));
+}
+
 // clang-format off
 constexpr auto methods = std::to_array<Method>({
     {"auto", Family::switching, true},
@@ -99,6 +105,17 @@ constexpr auto methods = std::to_array<Method>({
     {"rk4", Family::fixed_step, false, runge_kutta<rk4_tableau>},
     {"implicit-euler", Family::fixed_step, true, [](Workspace& w, int) { return make_theta_stepper(w, 1); }},
     {"trapezoid", Family::fixed_step, true, [](Workspace& w, int) { return make_theta_stepper(w, 0.5); }},
+    {"ab1", Family::fixed_step, false, fixed_multistep<adams_bashforth_formula, 1>},
+    {"ab2", Family::fixed_step, false, fixed_multistep<adams_bashforth_formula, 2>},
+    {"ab3", Family::fixed_step, false, fixed_multistep<adams_bashforth_formula, 3>},
+    {"ab4", Family::fixed_step, false, fixed_multistep<adams_bashforth_formula, 4>},
+    {"ab5", Family::fixed_step, false, fixed_multistep<adams_bashforth_formula, 5>},
+    {"bdf1", Family::fixed_step, true, fixed_multistep<backward_difference_formula, 1>},
+    {"bdf2", Family::fixed_step, true, fixed_multistep<backward_difference_formula, 2>},
+    {"bdf3", Family::fixed_step, true, fixed_multistep<backward_difference_formula, 3>},
+    {"bdf4", Family::fixed_step, true, fixed_multistep<backward_difference_formula, 4>},
+    {"bdf5", Family::fixed_step, true, fixed_multistep<backward_difference_formula, 5>},
+    {"bdf6", Family::fixed_step, true, fixed_multistep<backward_difference_formula, 6>},
     {"tsit5", Family::adaptive, false, runge_kutta<tsit5_tableau>},
     {"vern7", Family::adaptive, false, runge_kutta<vern7_tableau>},
     {"vern9", Family::adaptive, false, runge_kutta<vern9_tableau>},

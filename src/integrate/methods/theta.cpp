@@ -1,45 +1,29 @@
 #include <algorithm>
 
-#include "integrate/linear/iteration_matrix.hpp"
+#include "integrate/methods/fixed_step_newton.hpp"
 #include "integrate/methods/steppers.hpp"
 
 namespace odesmith {
 namespace {
-
-// Far from its root Newton's method only halves the distance, and a fixed step cannot be shortened.
-constexpr int max_iterations = 100;
 
 class ThetaStepper final : public Stepper {
  public:
   ThetaStepper(Workspace& workspace, double theta)
       : workspace_(workspace),
         theta_(theta),
-        jacobian_(workspace),
-        matrix_(workspace, jacobian_),
+        newton_(workspace),
+        base_(workspace.n),
         change_(workspace.n) {}
 
-  void restart() override { matrix_.restart(); }
+  void restart() override { newton_.restart(); }
 
   Attempt attempt(double t, double h) override {
     const std::size_t n = workspace_.n;
     const double* y0 = workspace_.now;
-    double* y1 = workspace_.next;
-    const double shift = 1 / (theta_ * h);
-    std::copy_n(y0, n, y1);
-    workspace_.rhs(t + h, y1, y1 + n);
-    for (int iteration = 0; iteration < max_iterations; ++iteration) {
-      jacobian_.update(t + h, y1);
-      if (!matrix_.factor(shift)) break;
-      for (std::size_t i = 0; i < n; ++i) {
-        change_[i] = y1[n + i] + workspace_.mass[i] *
-                                     ((1 - theta_) / theta_ * y0[n + i] - shift * (y1[i] - y0[i]));
-      }
-      matrix_.solve(change_.data());
-      for (std::size_t i = 0; i < n; ++i) y1[i] += change_[i];
-      workspace_.rhs(t + h, y1, y1 + n);
-      if (workspace_.mean_square(change_.data()) <= 1) return {std::abs(h), 0, std::abs(h)};
-    }
-    return {std::abs(h), infinity, std::abs(h)};
+    for (std::size_t i = 0; i < n; ++i) base_[i] = y0[i] + (1 - theta_) * h * y0[n + i];
+    std::copy_n(y0, n, workspace_.next);
+    const bool converged = newton_.solve(t + h, theta_ * h, base_.data());
+    return {std::abs(h), converged ? 0 : infinity, std::abs(h)};
   }
 
   Polynomial interpolate(double /*t*/, double /*h*/) override {
@@ -48,16 +32,15 @@ class ThetaStepper final : public Stepper {
     return {workspace_.now, change_.data(), workspace_.n, 1};
   }
 
-  void keep(Archive& /*archive*/) override { matrix_.restart(); }
+  void keep(Archive& /*archive*/) override { newton_.restart(); }
 
   int order() const override { return 1; }
 
  private:
   Workspace& workspace_;
   double theta_;
-  Jacobian jacobian_;
-  IterationMatrix<double> matrix_;
-  std::vector<double> change_;
+  FixedStepNewton newton_;
+  std::vector<double> base_, change_;
 };
 
 }  // namespace
