@@ -15,6 +15,10 @@ Diagnosis diagnose(const Model& model, const Data& data = {}, const AnalysisOpti
 
 Convergence converge(const Model& model, const Data& data, const ConvergeOptions& options);
 
+/// Runs `converge` with each of `methods` in place of `options.method`.
+MethodComparison compare_methods(const Model& model, const Data& data, ConvergeOptions options,
+                                 const std::vector<std::string>& methods);
+
 PhasePlane phase_plane(const Model& model, const Data& data, const SimulateOptions& options,
                        const PhaseOptions& phase);
 

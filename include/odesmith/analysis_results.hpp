@@ -39,14 +39,15 @@ struct [[nodiscard]] Diagnosis {
   };
 
   bool stiff = false;
-  std::optional<double> lipschitz;    ///< The constant along the solution, in the maximum norm.
-  std::optional<double> condition;    ///< How much a relative change of the start values grows.
-  std::optional<double> blow_up;      ///< The time at which the solution becomes infinite.
-  std::vector<Error> global_error;    ///< Each state's error under `simulate`.
-  std::vector<std::string> findings;  ///< All of the above, in sentences.
-  Curves solution;                    ///< The first few states.
-  std::vector<Point> decay_rates;     ///< The fastest rate of decay over time.
-  std::vector<Point> growth;          ///< How a change of the start values grows over time.
+  std::optional<double> lipschitz;  ///< The constant along the solution, in the maximum norm.
+  std::optional<double> condition;  ///< How much a relative change of the start values grows.
+  std::optional<double> blow_up;    ///< The time at which the solution becomes infinite.
+  std::optional<double> euler_step, rk4_step;  ///< The largest steps at which these are stable.
+  std::vector<Error> global_error;             ///< Each state's error under `simulate`.
+  std::vector<std::string> findings;           ///< All of the above, in sentences.
+  Curves solution;                             ///< The first few states.
+  std::vector<Point> decay_rates;              ///< The fastest rate of decay over time.
+  std::vector<Point> growth;  ///< How a change of the start values grows over time.
   std::vector<std::string> warnings;
   std::optional<Failure> failure;  ///< The solve ended early, and not by blowing up.
 };
@@ -68,6 +69,13 @@ struct [[nodiscard]] Convergence {
   int method_order = 0;  ///< The order in theory.
   Curves curves;         ///< The true curve of `variable`, and then a curve for each row.
   std::vector<std::string> warnings;
+  std::optional<Failure> failure;
+};
+
+/// Several methods on one problem, with the same steps.
+struct [[nodiscard]] MethodComparison {
+  std::vector<Convergence> methods;
+  std::vector<std::string> warnings;  ///< Those of all methods.
   std::optional<Failure> failure;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,9 +28,48 @@ struct Curve {
   };
 
   std::string label;
-  std::vector<Point> line{}, measurements{};
+  std::vector<Point> line{};  ///< A last point at infinity is a steady state.
+  std::vector<Point> measurements{};
   Band confidence{};  ///< Where the true curve lies, at each x of `line`.
   Band prediction{};  ///< Where new measurements would lie.
+};
+
+/// The values that an array's index takes.
+struct IndexRange {
+  long first = 1;
+  std::size_t count = 1;
+};
+
+/// The columns of a table that are drawn together, as one array.
+struct ArrayColumns {
+  std::string name;
+  std::vector<IndexRange> indices;  ///< One or two. Any further ones are held at their middles.
+  /// The column of each element that is drawn, with the last index changing fastest.
+  std::vector<std::optional<std::size_t>> cells;
+  std::vector<std::size_t> replaced;  ///< The columns that need no curve of their own.
+};
+
+/// Finds arrays by names such as `u[3]`, `u[3,4]'` and `pipe[3].T`. A handful of elements,
+/// scattered ones, and those among `picked` remain curves.
+std::vector<ArrayColumns> find_arrays(std::span<const std::string> names,
+                                      std::span<const std::string> picked = {});
+
+/// An array over time.
+struct ArrayHistory {
+  /// One experiment, or one run of a sweep.
+  struct Run {
+    std::string label;
+    std::vector<double> times{};   ///< They never fall. The last may be infinite.
+    std::vector<double> values{};  ///< For each time, the cells in the order of `ArrayColumns`.
+  };
+
+  Label label;
+  std::vector<IndexRange> indices;
+  std::vector<Run> runs{};
+
+  std::size_t cells() const {
+    return indices[0].count * (indices.size() > 1 ? indices[1].count : 1);
+  }
 };
 
 /// Variables over time.
@@ -47,6 +87,8 @@ struct Curves {
   bool doubtful = false;    ///< The self-check did not pass.
   std::vector<std::string> warnings{};
   std::optional<Failure> failure{};
+  std::vector<ArrayHistory> arrays{};
+  std::vector<double> snapshots{};  ///< The times at which to show arrays, if they were asked for.
 };
 
 /// Only the direction of `along` counts.
@@ -78,10 +120,24 @@ struct [[nodiscard]] Bands {
   std::vector<double> values{};           ///< For each time and variable, a value for each level.
   std::uint64_t runs = 0;
   std::vector<std::string> warnings{};
+  std::vector<std::string> picked{};  ///< The columns that were asked for by name.
 
   double value(std::size_t row, std::size_t variable, std::size_t level) const {
     return values[(row * variables.size() + variable) * levels.size() + level];
   }
+};
+
+/// The runs of a sweep. A few are curves over time, and many are bands. Runs of one row each are
+/// curves over a varied parameter, which then stands in `curves.time`.
+struct [[nodiscard]] SweepCurves {
+  enum class Kind : std::uint8_t { runs, response, scatter, bands };
+
+  Kind kind = Kind::runs;
+  Curves curves{};           ///< It is empty for the kind `bands`.
+  bool logarithmic = false;  ///< The parameter's values are spaced by factors.
+  std::string note{};
+  std::optional<Bands> bands{};
+  std::vector<std::string> warnings{};
 };
 
 /// A fitted model over its measurements.

@@ -20,12 +20,14 @@ std::string to_csv(const Solution& solution);
 std::string to_text(const Fit& fit);
 std::string to_text(const Check& check);
 std::string to_text(const Convergence& convergence);
+std::string to_text(const MethodComparison& comparison);
 std::string to_text(const Diagnosis& diagnosis);
 std::string to_text(const ClosedForm& closed_form);
 
 std::string to_json(const Solution& solution);
 std::string to_json(const Check& check);
 std::string to_json(const Convergence& convergence);
+std::string to_json(const MethodComparison& comparison);
 std::string to_json(const Diagnosis& diagnosis);
 std::string to_json(const ClosedForm& closed_form);
 
@@ -66,14 +68,18 @@ class SweepWriter {
 };
 
 /// The first curve of each variable in `reference` is drawn dashed, and `note` explains those.
-std::string plot_svg(Curves curves, const Curves& reference = {}, std::string_view note = {});
+std::string plot_svg(const Curves& curves, const Curves& reference = {},
+                     std::string_view note = {});
 std::string plot_svg(FitCurves fitted);
 std::string plot_svg(const PhasePlane& plane);
 /// The middle level is a curve, and the outermost two are a band. Throws `InputError`.
 std::string plot_svg(const Bands& bands);
-// These two are empty if the analysis failed before it had anything to show.
+/// Throws `InputError` if there is nothing to draw.
+std::string plot_svg(const SweepCurves& sweep);
+// These are empty if the analysis failed before it had anything to show.
 std::string plot_svg(const Diagnosis& diagnosis);
 std::string plot_svg(const Convergence& convergence);
+std::string plot_svg(const MethodComparison& comparison);
 
 /// The whole fit as one page that needs no other file.
 std::string report_html(const Fit& fit, FitCurves fitted, const FitDiagnostics& diagnostics);

@@ -22,4 +22,9 @@ std::vector<std::string> sweep(const Model& model, const Data& data, const Sweep
 Bands sweep_bands(const Model& model, const Data& data, const SweepOptions& options,
                   std::vector<double> levels, const SweepReceiver& receive = {});
 
+/// Sweeps, and returns what a picture of the runs shows. With `levels`, it has their bands too, and
+/// shows those for any number of runs.
+SweepCurves sweep_curves(const Model& model, const Data& data, const SweepOptions& options,
+                         const std::vector<double>& levels = {}, const SweepReceiver& receive = {});
+
 }  // namespace odesmith

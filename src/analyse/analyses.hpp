@@ -32,6 +32,8 @@ PhasePlane phase_plane(const std::shared_ptr<const Equations>& model, Study stud
 
 ClosedForm exact(const std::shared_ptr<const Equations>& model, const ExactOptions& options);
 
+std::vector<Label> labels_of(std::span<const Output> columns);
+
 /// The name of the model's file, without its folder and ending.
 std::string title_of(const Equations& model);
 

@@ -10,34 +10,11 @@
 namespace odesmith {
 namespace {
 
-struct FixedStepMethod {
-  std::string_view name;
-  int order;
-  bool is_explicit;  // The others are stable at any step.
-};
-
-constexpr auto methods = std::to_array<FixedStepMethod>({{"euler", 1, true},
-                                                         {"heun", 2, true},
-                                                         {"midpoint", 2, true},
-                                                         {"rk4", 4, true},
-                                                         {"implicit-euler", 1, false},
-                                                         {"trapezoid", 2, false}});
-
 constexpr double reference_rtol = 1e-13;
 constexpr double rounding_level = 1e-13;  // An error below this share of a size shows no order.
 constexpr double wrong_formula_level = 1e-5;
 constexpr double first_steps = 10, step_slack = 1e-6;
 constexpr std::size_t default_rows = 5;
-
-const FixedStepMethod& fixed_step_method(const std::string& name) {
-  const auto* method = std::ranges::find(methods, name, &FixedStepMethod::name);
-  if (method != methods.end()) return *method;
-  std::vector<std::string> names;
-  names.reserve(methods.size());
-  for (const FixedStepMethod& one : methods) names.emplace_back(one.name);
-  refuse("'converge' needs a " + option("method") + " with a fixed step",
-         "there are " + in_words(names));
-}
 
 class ConvergenceTest {
  public:
@@ -46,7 +23,7 @@ class ConvergenceTest {
       : shared_model_(model),
         study_(study),
         options_(options),
-        method_(fixed_step_method(options.method)),
+        method_(textbook_method(options.method)),
         subject_(model, study, {options.set, options.from, options.to}, "converge"),
         model_(subject_.model()),
         n_(model_.states.size()),
@@ -68,7 +45,7 @@ class ConvergenceTest {
     add_truth(path);
     const std::vector<Spectrum> spectra = spectra_along(model_, path);
     for (const double step : all_steps) {
-      const double limit = method_.is_explicit ? stable_step(spectra, method_.order, step) : step;
+      const double limit = stable_step(spectra, method_, step);
       add_row({.step = step, .stable = limit == step});
       if (limit < step) stable_limit_ = std::min(stable_limit_, limit);
     }
@@ -181,8 +158,8 @@ class ConvergenceTest {
       row.error = infinity;
     }
     if (fixed.breakdown && row.stable) {
-      result_.warnings.push_back(
-          fmt::format("with the step {}, {}", step, describe(*fixed.breakdown, model_)));
+      result_.warnings.push_back(fmt::format("with {} and the step {}, {}", method_.name, step,
+                                             describe(*fixed.breakdown, model_)));
     }
     if (!result_.rows.empty()) {
       const double ratio = row.error / result_.rows.back().error;
@@ -198,12 +175,11 @@ class ConvergenceTest {
       if (!row.stable) unstable.push_back(fmt::format("{}", row.step));
     }
     if (unstable.empty()) return;
-    const double digit = std::pow(10, std::floor(std::log10(stable_limit_)) - 2);
     result_.warnings.push_back(fmt::format(
         "the step{} {} lie{} outside the stability region of {}, so errors grow from step to step; "
-        "a step below {:.3g} would do",
+        "a step below {} would do",
         unstable.size() > 1 ? "s" : "", in_words(unstable), unstable.size() > 1 ? "" : "s",
-        method_.name, std::floor(stable_limit_ / digit) * digit));
+        method_.name, stable_step_text(stable_limit_)));
   }
 
   void find_order(const Path& path) {
@@ -212,8 +188,9 @@ class ConvergenceTest {
     double size = 0;
     for (const std::size_t i : compared_) size = std::max(size, path.sizes()[i]);
     if (std::min(last.error, before.error) <= rounding_level * size) {
-      result_.warnings.emplace_back(
-          "the last errors are as small as rounding errors, so they show no order");
+      result_.warnings.push_back(fmt::format(
+          "the last errors of {} are as small as rounding errors, so they show no order",
+          method_.name));
     } else if (last.ratio) {
       result_.order = std::log(*last.ratio) / std::log(last.step / before.step);
     }
@@ -222,7 +199,7 @@ class ConvergenceTest {
   const std::shared_ptr<const Equations>& shared_model_;
   const Study& study_;
   const ConvergeOptions& options_;
-  const FixedStepMethod& method_;
+  const TextbookMethod& method_;
   Subject subject_;
   const Equations& model_;
   std::size_t n_;

@@ -4,7 +4,8 @@
 
 #include "analyse/growth.hpp"
 #include "analyse/lipschitz.hpp"
-#include "analyse/spectrum.hpp"
+#include "analyse/stability.hpp"
+#include "base/curve_sorter.hpp"
 #include "base/text.hpp"
 #include "integrate/diagnosis.hpp"
 
@@ -39,6 +40,7 @@ class Examination {
     find_end();
     if (path_.rows() == 0) return result_;
     find_stiffness();
+    find_stable_steps();
     find_lipschitz_constant();
     if (!path_.breakdown()) {
       find_condition();
@@ -99,9 +101,39 @@ class Examination {
     const auto steps = subject_.run(job, {.outputs = state_columns(model_)}, "rodas").counts.steps;
     result_.stiff = stable_steps > stiff_ratio * static_cast<double>(steps);
     result_.findings.push_back(fmt::format(
-        "The problem is {}: an explicit method needs about {:.2g} steps to stay stable, and an "
+        "The problem is {}: an explicit method needs about {} steps to stay stable, and an "
         "implicit one {} to be accurate. The fastest decay has a time scale of {:.3g}, at {}.",
-        result_.stiff ? "stiff" : "not stiff", stable_steps, steps, 1 / fastest.y, at(fastest.x)));
+        result_.stiff ? "stiff" : "not stiff", rounded(stable_steps, 2), steps, 1 / fastest.y,
+        at(fastest.x)));
+  }
+
+  void find_stable_steps() {
+    if (std::ranges::any_of(model_.states, &State::algebraic)) return;
+    const bool is_undamped = has_undamped_oscillation(spectra_);
+    const double euler = largest_stable_step(
+        spectra_, textbook_method("euler"),
+        is_undamped ? Oscillations::must_not_double : Oscillations::must_not_grow);
+    const double rk4 =
+        largest_stable_step(spectra_, textbook_method("rk4"), Oscillations::must_not_grow);
+    if (!std::isfinite(euler)) {
+      result_.findings.emplace_back(
+          "Nothing decays, so stability sets no limit to the step of Euler's method or RK4.");
+      return;
+    }
+    result_.euler_step = euler;
+    result_.rk4_step = rk4;
+    const std::string unit = model_.time.unit.empty() ? "" : " " + printable(model_.time.unit);
+    const std::string of_euler = stable_step_text(euler) + unit;
+    const std::string of_rk4 = stable_step_text(rk4) + unit;
+    result_.findings.push_back(
+        is_undamped
+            ? fmt::format(
+                  "The largest stable step of RK4 is about {}. Euler's method amplifies an "
+                  "undamped "
+                  "oscillation at any step; up to about {} it at most doubles it in this run.",
+                  of_rk4, of_euler)
+            : fmt::format("The largest stable step is about {} for Euler's method, and {} for RK4.",
+                          of_euler, of_rk4));
   }
 
   void find_lipschitz_constant() {
@@ -151,9 +183,10 @@ class Examination {
       return;
     }
     result_.condition = condition;
-    const std::string factor = fmt::format(
-        "a relative change of the start values grows by a factor of {} {:.3g}, most in {}",
-        growth.overflows ? "more than" : "at most", condition, name(growth.worst_state));
+    const std::string factor =
+        fmt::format("a relative change of the start values grows by a factor of {} {}, most in {}",
+                    growth.overflows ? "more than" : "at most", rounded(condition, 3),
+                    name(growth.worst_state));
     if (!lost)
       return result_.findings.push_back("The problem is well-conditioned: " + factor + ".");
     result_.findings.push_back(
@@ -203,13 +236,15 @@ class Examination {
 
   void keep_solution() {
     result_.solution = subject_.empty_curves();
-    for (std::size_t i = 0; i < std::min(model_.states.size(), max_kept_states); ++i) {
-      const State& state = model_.states[i];
-      Curve curve{state.name};
-      for (const std::size_t row : path_.some_rows(max_kept_rows))
-        curve.line.push_back({path_.time(row), path_.state(row, i)});
-      result_.solution.variables.push_back({{state.name, state.unit}, {std::move(curve)}});
-    }
+    CurveSorter sorter(labels_of(state_columns(model_)), {}, max_kept_states);
+    const std::vector<std::size_t> rows = path_.some_rows(max_kept_rows);
+    std::vector<double> times;
+    times.reserve(rows.size());
+    for (const std::size_t row : rows) times.push_back(path_.time(row));
+    sorter.add("", times, [&](std::size_t row, std::size_t k) {
+      return path_.state(rows[row], sorter.needed()[k]);
+    });
+    sorter.move_to(result_.solution);
   }
 
   Subject subject_;

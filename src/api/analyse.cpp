@@ -1,6 +1,9 @@
 #include "odesmith/analyse.hpp"
 
+#include <algorithm>
+
 #include "analyse/analyses.hpp"
+#include "analyse/stability.hpp"
 #include "api/access.hpp"
 #include "api/checks.hpp"
 #include "base/option_names.hpp"
@@ -33,6 +36,23 @@ Convergence converge(const Model& model, const Data& data, const ConvergeOptions
     formulas.push_back(ode::read_formula(with_formulas, option("exact"), name, text));
   return converge(Access::equations(model), study_of(model, data), options, with_formulas.graph,
                   formulas);
+}
+
+MethodComparison compare_methods(const Model& model, const Data& data, ConvergeOptions options,
+                                 const std::vector<std::string>& methods) {
+  if (methods.empty()) refuse(option("method") + ": name at least one method");
+  for (const std::string& method : methods) {
+    if (std::ranges::count(methods, textbook_method(method).name) > 1)
+      refuse(option("method") + ": " + quote(method) + " is there twice");
+  }
+  MethodComparison result;
+  for (const std::string& method : methods) {
+    options.method = method;
+    const Convergence& one = result.methods.emplace_back(converge(model, data, options));
+    add_warnings(result.warnings, one.warnings);
+    result.failure = one.failure;
+  }
+  return result;
 }
 
 PhasePlane phase_plane(const Model& model, const Data& data, const SimulateOptions& options,

@@ -1,5 +1,9 @@
 #include "odesmith/fit.hpp"
 
+#include <algorithm>
+#include <set>
+
+#include "analyse/analyses.hpp"
 #include "api/problems.hpp"
 #include "fit/curves.hpp"
 #include "formats/petab/reader.hpp"
@@ -13,6 +17,44 @@ namespace {
 const FitDetails& details_of(const Fit& fit) {
   if (!fit.details) refuse("only a result of fit() can be drawn");
   return *fit.details;
+}
+
+// The experiments of a fit, each with the values that were found for it.
+Study fitted_study(const FitDetails& details) {
+  Study study{details.problem.conditions.size() == 1 ? "" : details.problem.group};
+  for (const Condition& condition : details.problem.conditions) {
+    Experiment& experiment = study.experiments.emplace_back(condition.experiment);
+    experiment.measurements.clear();
+    const auto& [overrides, unknowns] = condition.setup;
+    for (std::size_t i = 0; i < overrides.size(); ++i) {
+      if (const auto value = overrides[i]) experiment.settings[i] = *value;
+    }
+    for (const auto& [i, unknown] : unknowns)
+      experiment.settings[i] = details.findings.best.x[unknown];
+  }
+  return study;
+}
+
+// Whole arrays take the place of the few elements that were not measured and yet have curves.
+void add_arrays(const FitDetails& details, Curves& fitted) {
+  const auto& model = details.problem.model;
+  std::vector<std::string> names;
+  for (const Output& one : variables(*model)) names.push_back(one.quantity->name);
+  std::set<std::string> elements;
+  for (const ArrayColumns& array : find_arrays(names)) {
+    for (const std::size_t column : array.replaced) elements.insert(names[column]);
+  }
+  if (elements.empty()) return;
+  for (const Condition& condition : details.problem.conditions) {
+    if (condition.equilibration) return;
+  }
+  fitted.arrays = curves(model, fitted_study(details),
+                         {{.from = fitted.from, .to = fitted.to, .solver = details.solver}})
+                      .arrays;
+  std::erase_if(fitted.variables, [&](const Curves::Variable& variable) {
+    return elements.contains(variable.label.name) &&
+           std::ranges::all_of(variable.curves, [](auto& one) { return one.measurements.empty(); });
+  });
 }
 
 }  // namespace
@@ -76,7 +118,9 @@ Fit FitProblem::finish(std::span<const End> ends) const {
 }
 
 FitCurves curves(const Fit& fit, std::optional<double> from, std::optional<double> to) {
-  return fitted_curves(fit, details_of(fit), from, to);
+  FitCurves result = fitted_curves(fit, details_of(fit), from, to);
+  if (!result.failure) add_arrays(details_of(fit), result.curves);
+  return result;
 }
 
 FitDiagnostics diagnostics(const Fit& fit) {

@@ -1,8 +1,11 @@
 #include "odesmith/sweep.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "analyse/analyses.hpp"
+#include "analyse/sweep_curves.hpp"
 #include "api/access.hpp"
 #include "api/checks.hpp"
 #include "base/option_names.hpp"
@@ -11,6 +14,8 @@
 
 namespace odesmith {
 namespace {
+
+constexpr std::size_t max_kept_values = 5'000'000;  // These are the points of a response.
 
 Study checked_study(const Model& model, const Data& data, const SweepOptions& options) {
   check_options(options.simulate);
@@ -26,6 +31,37 @@ Study checked_study(const Model& model, const Data& data, const SweepOptions& op
   return study;
 }
 
+BandCollector collector_for(std::vector<double> levels) {
+  if (levels.empty() || !std::ranges::all_of(levels, [](double q) { return q >= 0 && q <= 1; })) {
+    refuse(option("quantiles") + " must lie between 0 and 1",
+           "for example: " + option("quantiles", "0.05,0.5,0.95"));
+  }
+  std::ranges::sort(levels);
+  return BandCollector(std::move(levels));
+}
+
+Bands labelled(Bands bands, const Model& model, const SweepOptions& options,
+               std::vector<std::string> warnings) {
+  bands.title = title_of(*Access::equations(model));
+  bands.warnings = std::move(warnings);
+  bands.picked = options.simulate.columns;
+  const auto units = model.units();
+  bands.time.unit = units.at(bands.time.name);
+  for (Label& variable : bands.variables) variable.unit = units.at(variable.name);
+  return bands;
+}
+
+void keep_runs(Sweep& kept, const Sweep& part) {
+  if (kept.runs == 0) {
+    kept = part;
+    return;
+  }
+  kept.runs += part.runs;
+  for (const auto list : {&Sweep::settings, &Sweep::times, &Sweep::values})
+    (kept.*list).insert((kept.*list).end(), (part.*list).begin(), (part.*list).end());
+  kept.troubles.insert(part.troubles.begin(), part.troubles.end());
+}
+
 }  // namespace
 
 Sweep sweep(const Model& model, const Data& data, const SweepOptions& options) {
@@ -39,23 +75,38 @@ std::vector<std::string> sweep(const Model& model, const Data& data, const Sweep
 
 Bands sweep_bands(const Model& model, const Data& data, const SweepOptions& options,
                   std::vector<double> levels, const SweepReceiver& receive) {
-  if (levels.empty() || !std::ranges::all_of(levels, [](double q) { return q >= 0 && q <= 1; })) {
-    refuse(option("quantiles") + " must lie between 0 and 1",
-           "for example: " + option("quantiles", "0.05,0.5,0.95"));
-  }
-  std::ranges::sort(levels);
-  BandCollector collector(std::move(levels));
+  BandCollector collector = collector_for(std::move(levels));
   std::vector<std::string> warnings = sweep(model, data, options, [&](const Sweep& part) {
     collector.add(part);
     if (receive) receive(part);
   });
-  Bands bands = collector.result();
-  bands.title = title_of(*Access::equations(model));
-  bands.warnings = std::move(warnings);
-  const auto units = model.units();
-  bands.time.unit = units.at(bands.time.name);
-  for (Label& variable : bands.variables) variable.unit = units.at(variable.name);
-  return bands;
+  return labelled(collector.result(), model, options, std::move(warnings));
+}
+
+SweepCurves sweep_curves(const Model& model, const Data& data, const SweepOptions& options,
+                         const std::vector<double>& levels, const SweepReceiver& receive) {
+  BandCollector collector = collector_for(levels.empty() ? std::vector{0.05, 0.5, 0.95} : levels);
+  bool has_bands = !levels.empty();
+  Sweep kept;
+  std::size_t runs = 0;
+  const auto warnings = sweep(model, data, options, [&](const Sweep& part) {
+    runs += part.runs;
+    if (!has_bands && part.rows > 1 && runs > max_labelled_curves) {
+      has_bands = true;
+      if (kept.runs > 0) collector.add(std::exchange(kept, {}));
+    }
+    if (has_bands) collector.add(part);
+    if (part.rows == 1 ? kept.values.size() < max_kept_values : !has_bands) keep_runs(kept, part);
+    if (receive) receive(part);
+  });
+  SweepCurves result = curves_of_runs(kept, model.units(), options.simulate.columns);
+  result.curves.title = title_of(*Access::equations(model));
+  if (kept.runs > 0 && kept.runs < runs)
+    result.note += fmt::format(" The first {} of {} runs.", kept.runs, runs);
+  if (has_bands) result.bands = labelled(collector.result(), model, options, warnings);
+  if (has_bands && kept.runs == 0) result.kind = SweepCurves::Kind::bands;
+  result.warnings = warnings;
+  return result;
 }
 
 }  // namespace odesmith

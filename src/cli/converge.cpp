@@ -1,5 +1,6 @@
 #include "cli/analysis.hpp"
 #include "cli/commands.hpp"
+#include "odesmith/text.hpp"
 
 namespace odesmith::cli {
 namespace {
@@ -8,6 +9,15 @@ struct ConvergeArguments {
   Common common;
   std::vector<std::string> steps, exact, columns;
 };
+
+std::vector<std::string> method_names(std::string_view list) {
+  std::vector<std::string> names;
+  for (std::size_t comma = 0; comma != std::string_view::npos; list.remove_prefix(comma + 1)) {
+    comma = list.find(',');
+    names.emplace_back(trim(list.substr(0, comma)));
+  }
+  return names;
+}
 
 int run_converge(const ConvergeArguments& arguments) {
   const Common& common = arguments.common;
@@ -27,8 +37,9 @@ int run_converge(const ConvergeArguments& arguments) {
     options.exact.push_back(split_pair("--exact", text));
 
   const Model model = common.model();
-  const Convergence result = converge(model, common.data(), options);
-  return deliver(common, result);
+  const std::vector<std::string> methods = method_names(solver.method);
+  if (methods.size() == 1) return deliver(common, converge(model, common.data(), options));
+  return deliver(common, compare_methods(model, common.data(), options, methods));
 }
 
 }  // namespace

@@ -44,13 +44,11 @@ SweepOptions sweep_options(const SweepArguments& arguments) {
   return options;
 }
 
-// The list is empty where no bands are needed.
 std::vector<double> quantile_levels(const SweepArguments& arguments) {
   std::vector<double> levels;
   levels.reserve(arguments.quantiles.size());
   for (const std::string& level : arguments.quantiles)
     levels.push_back(option_number("--quantiles", level));
-  if (levels.empty() && !arguments.common.plot.empty()) levels = {0.05, 0.5, 0.95};
   return levels;
 }
 
@@ -91,16 +89,22 @@ int run_sweep(const SweepArguments& arguments) {
     troubled += part.troubles.size();
     if (arguments.quantiles.empty()) output.write(text.rows(part));
   };
-  std::optional<Bands> bands;
-  if (!levels.empty()) bands = sweep_bands(model, data, options, levels, receive);
-  const auto more = bands ? bands->warnings : sweep(model, data, options, receive);
-  warnings.insert(warnings.end(), more.begin(), more.end());
+  SweepCurves found;
+  if (!common.plot.empty()) {
+    found = sweep_curves(model, data, options, levels, receive);
+  } else if (!levels.empty()) {
+    found.warnings =
+        found.bands.emplace(sweep_bands(model, data, options, levels, receive)).warnings;
+  } else {
+    found.warnings = sweep(model, data, options, receive);
+  }
+  warnings.insert(warnings.end(), found.warnings.begin(), found.warnings.end());
   print_warnings(warnings);
-  if (bands && !arguments.quantiles.empty()) output.write(text.rows(*bands));
+  if (found.bands && !levels.empty()) output.write(text.rows(*found.bands));
   output.write(text.end(warnings));
   const bool is_empty = runs > 0 && !has_result;
   if (!is_empty || !keeps_older_result(common.output)) output.finish();
-  if (bands && !common.plot.empty()) write_result(common.plot, plot_svg(*bands), is_empty);
+  if (!common.plot.empty()) write_result(common.plot, plot_svg(found), is_empty);
   return common.exit_status(troubled < runs || runs == 0, warnings);
 }
 

@@ -22,6 +22,21 @@ Json variable_list(const std::vector<Check::Variable>& variables) {
   return list;
 }
 
+Json convergence_json(const Convergence& convergence) {
+  Json json{
+      {"method", convergence.method}, {"variable", convergence.variable}, {"rows", Json::array()}};
+  for (const auto& [step, value, error, ratio, stable] : convergence.rows) {
+    json["rows"].push_back({{"step", step},
+                            {"value", value},
+                            {"error", error},
+                            {"ratio", or_null(ratio)},
+                            {"stable", stable}});
+  }
+  json["order"] = or_null(convergence.order);
+  json["method_order"] = convergence.method_order;
+  return json;
+}
+
 }  // namespace
 
 std::string to_json(const Check& check) {
@@ -35,18 +50,17 @@ std::string to_json(const Check& check) {
 }
 
 std::string to_json(const Convergence& convergence) {
-  Json json{{"variable", convergence.variable}, {"rows", Json::array()}};
-  for (const auto& [step, value, error, ratio, stable] : convergence.rows) {
-    json["rows"].push_back({{"step", step},
-                            {"value", value},
-                            {"error", error},
-                            {"ratio", or_null(ratio)},
-                            {"stable", stable}});
-  }
-  json["order"] = or_null(convergence.order);
-  json["method_order"] = convergence.method_order;
+  Json json = convergence_json(convergence);
   json["failure"] = convergence.failure ? Json(convergence.failure->message) : Json();
   return with_warnings(std::move(json), convergence.warnings);
+}
+
+std::string to_json(const MethodComparison& comparison) {
+  Json json{{"methods", Json::array()}};
+  for (const Convergence& method : comparison.methods)
+    json["methods"].push_back(convergence_json(method));
+  json["failure"] = comparison.failure ? Json(comparison.failure->message) : Json();
+  return with_warnings(std::move(json), comparison.warnings);
 }
 
 std::string to_json(const Diagnosis& diagnosis) {
@@ -55,6 +69,8 @@ std::string to_json(const Diagnosis& diagnosis) {
   json["lipschitz"] = or_null(diagnosis.lipschitz);
   json["condition"] = or_null(diagnosis.condition);
   json["blow_up"] = or_null(diagnosis.blow_up);
+  json["stable_step"] = {{"euler", or_null(diagnosis.euler_step)},
+                         {"rk4", or_null(diagnosis.rk4_step)}};
   json["global_error"] = Json::object();
   for (const auto& error : diagnosis.global_error)
     json["global_error"][error.name] = error.absolute;

@@ -49,6 +49,22 @@ std::string wrapped(std::string_view text) {
   return (lines += text) += '\n';
 }
 
+std::vector<Cells> error_rows(const Convergence& convergence) {
+  std::vector<Cells> rows{
+      {"step", convergence.variable + " at the end", "largest error", "ratio", ""}};
+  for (const auto& [step, value, error, ratio, stable] : convergence.rows) {
+    rows.push_back({fmt::format("{:.6g}", step), fmt::format("{:.9g}", value),
+                    fmt::format("{:.3e}", error), ratio ? rounded(*ratio, 3) : "-",
+                    stable ? "" : "unstable"});
+  }
+  return rows;
+}
+
+bool shows_its_order(const Convergence& convergence) {
+  return !convergence.order ||
+         std::abs(*convergence.order - convergence.method_order) <= notable_order_gap;
+}
+
 }  // namespace
 
 std::string scale_origin(const Check::Variable& variable) {
@@ -67,21 +83,34 @@ std::string to_text(const Check& check) {
 
 std::string to_text(const Convergence& convergence) {
   if (convergence.rows.empty()) return {};
-  std::vector<Cells> rows{
-      {"step", convergence.variable + " at the end", "largest error", "ratio", ""}};
-  for (const auto& [step, value, error, ratio, stable] : convergence.rows) {
-    rows.push_back({fmt::format("{:.6g}", step), fmt::format("{:.9g}", value),
-                    fmt::format("{:.3e}", error), ratio ? fmt::format("{:.3g}", *ratio) : "-",
-                    stable ? "" : "unstable"});
-  }
-  std::string text = table(rows).substr(1);
+  std::string text = table(error_rows(convergence)).substr(1);
   if (!convergence.order) return text;
   text += fmt::format("\nobserved order {:.2f}\n", *convergence.order);
-  if (std::abs(*convergence.order - convergence.method_order) <= notable_order_gap) return text;
+  if (shows_its_order(convergence)) return text;
   return text + fmt::format(
                     "The method has order {}. It shows that only with small enough steps, and on a "
                     "smooth solution.\n",
                     convergence.method_order);
+}
+
+std::string to_text(const MethodComparison& comparison) {
+  std::vector<Cells> errors;
+  std::vector<Cells> orders{{"method", "observed order", "in theory"}};
+  for (const Convergence& one : comparison.methods) {
+    if (one.rows.empty()) return {};
+    std::vector<Cells> rows = error_rows(one);
+    for (std::size_t k = errors.empty() ? 0 : 1; k < rows.size(); ++k) {
+      rows[k].insert(rows[k].begin(), k == 0 ? "method" : one.method);
+      errors.push_back(std::move(rows[k]));
+    }
+    orders.push_back({one.method, one.order ? fmt::format("{:.2f}", *one.order) : "-",
+                      std::to_string(one.method_order)});
+  }
+  if (errors.empty()) return {};
+  std::string text = table(errors).substr(1) + table(orders);
+  if (!std::ranges::all_of(comparison.methods, shows_its_order))
+    text += "A method shows its order only with small enough steps, and on a smooth solution.\n";
+  return text;
 }
 
 std::string to_text(const Diagnosis& diagnosis) {

@@ -48,6 +48,26 @@ double Axis::share(double value) const {
   return ((logarithmic_ ? std::log10(value) : value) - low_) / (high_ - low_);
 }
 
+double Axis::value(double share) const {
+  const double place = std::lerp(low_, high_, share);
+  return logarithmic_ ? std::pow(10, place) : place;
+}
+
+void Axis::keep_whole_ticks() {
+  std::erase_if(ticks_, [](const Tick& tick) {
+    return std::abs(tick.value - std::round(tick.value)) > slack;
+  });
+  for (Tick& tick : ticks_) tick = {tick.value, decimal(tick.value, 0)};
+}
+
+void Axis::thin_ticks(std::size_t count) {
+  std::ranges::sort(ticks_, {}, &Tick::value);
+  const std::size_t stride = (ticks_.size() + count - 1) / count;
+  std::vector<Tick> kept;
+  for (std::size_t k = 0; k < ticks_.size(); k += stride) kept.push_back(ticks_[k]);
+  ticks_ = std::move(kept);
+}
+
 void Axis::mark_linear(bool round_out) {
   const double spacing = round_spacing(high_ - low_);
   if (round_out) {

@@ -18,6 +18,13 @@ class Axis {
   /// With `round_out`, the ends move outwards to the nearest marks.
   Axis(double low, double high, bool logarithmic, bool round_out);
 
+  /// Leaves only the marks at whole numbers.
+  void keep_whole_ticks();
+  /// Drops marks evenly until there are at most `count`.
+  void thin_ticks(std::size_t count);
+
+  /// The value at a share of the axis's length.
+  double value(double share) const;
   /// The share runs from 0 to 1, and is not finite for a value that the axis cannot show.
   double share(double value) const;
   double low() const { return low_; }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "odesmith/curves.hpp"
+#include "report/picture.hpp"
 
 namespace odesmith {
 
@@ -22,6 +23,7 @@ struct Series {
   bool in_legend = true;
   bool faint = false;
   std::vector<Arrow> arrows;  // On a curve, only their heads are drawn.
+  bool dotted = false;        // Each point of the curve is marked.
 };
 
 struct Panel {
@@ -39,7 +41,10 @@ struct Figure {
   bool x_logarithmic = false;
   bool note_warns = true, compact = false;
   std::vector<Panel> panels;
+  bool x_counts = false;  // Only whole numbers are marked.
 };
+
+Axis horizontal_axis(const Figure& figure);
 
 /// Gives "name [unit]".
 std::string axis_label(const Label& label);
@@ -51,10 +56,16 @@ Figure empty_figure(const Curves& curves);
 
 /// Sorts the variables into panels, and chooses linear or logarithmic axes. Variables share a panel
 /// if they have one unit and like sizes.
-Figure lay_out(Curves curves);
+Figure lay_out(const Curves& curves);
 
-/// Makes `text` safe for XML and HTML.
-std::string escaped(std::string_view text);
+/// The same on a horizontal axis that is already chosen.
+void add_panels(std::vector<Curves::Variable> variables, Figure& figure);
+
+// These are empty where there is nothing to explain.
+std::string omission_note(const Curves& curves);
+std::string level_note(const Figure& figure);
+
+Picture picture_of(const Figure& figure);
 
 std::string to_svg(const Figure& figure);
 

@@ -5,16 +5,14 @@
 #include <cmath>
 
 #include "base/option_names.hpp"
-#include "base/text.hpp"
 #include "odesmith/output.hpp"
-#include "report/figure.hpp"
+#include "report/array_pictures.hpp"
 
 namespace odesmith {
 namespace {
 
-constexpr std::size_t max_banded_variables = 16, max_heads = 6;
+constexpr std::size_t max_heads = 6;
 constexpr double head_spacing = 0.35;  // This is a share of the picture.
-constexpr double max_overshoot = 3;    // This is a multiple of the true curve's extent.
 
 // The text is empty where the curves are to be trusted throughout.
 std::string trouble_note(const std::optional<Failure>& failure, bool doubtful) {
@@ -39,71 +37,32 @@ void add_heads(const PhasePlane& plane, Series& series) {
   }
 }
 
-// An unstable curve may leave the picture, or it would flatten the others.
-std::optional<std::pair<double, double>> range_around_truth(const std::vector<Curve>& curves) {
-  const auto [low, high] = std::ranges::minmax(curves[0].line, {}, &Point::y);
-  const double room = max_overshoot * (high.y - low.y);
-  for (const Curve& curve : curves) {
-    for (const Point p : curve.line) {
-      if (room > 0 && (p.y < low.y - room || p.y > high.y + room))
-        return std::pair{low.y - room, high.y + room};
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<Figure> orders_figure(const Convergence& convergence) {
-  Series errors{.label = "error"};
-  for (const auto& row : convergence.rows) errors.points.push_back({row.step, row.error});
-  if (std::ranges::none_of(errors.points, [](Point p) { return p.y > 0 && std::isfinite(p.y); }))
-    return std::nullopt;
-  std::ranges::sort(errors.points, {}, &Point::x);
-  const Point finest = errors.points.front();
-  const double widest = errors.points.back().x;
-  const int order = convergence.method_order;
-  const Series theory{.label = fmt::format("order {}", order),
-                      .colour = black + second_style,
-                      .curve = {finest, {widest, finest.y * std::pow(widest / finest.x, order)}}};
-  return Figure{
-      .title =
-          convergence.order ? fmt::format("Observed order {:.2f}", *convergence.order) : "Errors",
-      .x_label = axis_label({"step", convergence.curves.time.unit}),
-      .x_low = finest.x / 2,
-      .x_high = widest * 2,
-      .x_logarithmic = true,
-      .panels = {{.label = "largest error", .logarithmic = true, .series = {errors, theory}}}};
-}
-
-double svg_extent(std::string_view svg, std::string_view attribute) {
-  svg.remove_prefix(svg.find('"', svg.find(attribute)) + 1);
-  return parse_number(svg.substr(0, svg.find('"'))).value_or(0);
-}
-
-std::string stacked(const std::string& upper, const std::string& lower) {
-  const double middle = svg_extent(upper, " height=");
-  return fmt::format(
-      R"svg(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}">
-<rect width="{0}" height="{1}" fill="white"/>
-{2}<g transform="translate(0 {3})">
-{4}</g>
-</svg>
-)svg",
-      std::max(svg_extent(upper, " width="), svg_extent(lower, " width=")),
-      middle + svg_extent(lower, " height="), upper, middle, lower);
-}
-
 }  // namespace
 
-std::string plot_svg(Curves curves, const Curves& reference, std::string_view note) {
-  std::string warning = trouble_note(curves.failure, curves.doubtful);
-  if (warning.empty() && curves.omitted > 0) {
-    warning =
-        fmt::format("The first {} of {} variables; {} chooses others.", curves.variables.size(),
-                    curves.variables.size() + curves.omitted, option("columns"));
+std::string omission_note(const Curves& curves) {
+  if (curves.omitted == 0) return "";
+  const std::size_t drawn = curves.variables.size() + curves.arrays.size();
+  return fmt::format("The first {} of {} variables; {} chooses others.", drawn,
+                     drawn + curves.omitted, option("columns"));
+}
+
+std::string level_note(const Figure& figure) {
+  for (const Panel& panel : figure.panels) {
+    for (const Series& series : panel.series) {
+      if (!series.curve.empty() && std::isinf(series.curve.back().x))
+        return "Thin dashed levels: the steady state.";
+    }
   }
-  Figure figure = lay_out(std::move(curves));
+  return "";
+}
+
+std::string plot_svg(const Curves& curves, const Curves& reference, std::string_view note) {
+  std::string warning = trouble_note(curves.failure, curves.doubtful);
+  if (warning.empty()) warning = omission_note(curves);
+  Figure figure = lay_out(curves);
   figure.note_warns = !warning.empty();
   figure.note = figure.note_warns ? warning : note;
+  if (figure.note.empty()) figure.note = level_note(figure);
   for (Panel& panel : figure.panels) {
     const std::size_t count = panel.series.size();
     for (std::size_t k = 0; k < count; ++k) {
@@ -116,7 +75,7 @@ std::string plot_svg(Curves curves, const Curves& reference, std::string_view no
       }
     }
   }
-  return to_svg(figure);
+  return svg_with_arrays(figure, curves);
 }
 
 std::string plot_svg(const PhasePlane& plane) {
@@ -151,32 +110,8 @@ std::string plot_svg(const PhasePlane& plane) {
   return to_svg(figure);
 }
 
-std::string plot_svg(const Bands& bands) {
-  if (bands.times.size() < 2)
-    refuse(option("plot") + " needs at least two times, and a run that did not fail");
-  const std::size_t middle = bands.levels.size() / 2;
-  Curves curves{bands.title, bands.time, bands.times.front(), bands.times.back()};
-  for (std::size_t k = 0; k < std::min(bands.variables.size(), max_banded_variables); ++k) {
-    Curve curve{bands.variables[k].name};
-    for (std::size_t row = 0; row < bands.times.size(); ++row) {
-      const double t = bands.times[row];
-      curve.line.push_back({t, bands.value(row, k, middle)});
-      curve.confidence.low.push_back({t, bands.value(row, k, 0)});
-      curve.confidence.high.push_back({t, bands.value(row, k, bands.levels.size() - 1)});
-    }
-    curves.variables.push_back({bands.variables[k], {std::move(curve)}});
-  }
-  Figure figure = lay_out(std::move(curves));
-  for (Panel& panel : figure.panels) panel.holds_bands = true;
-  figure.note = fmt::format("{} runs: the {:g} % quantile, in a band from {:g} to {:g} %.",
-                            bands.runs, 100 * bands.levels[middle], 100 * bands.levels.front(),
-                            100 * bands.levels.back());
-  figure.note_warns = false;
-  return to_svg(figure);
-}
-
 std::string plot_svg(const Diagnosis& diagnosis) {
-  if (diagnosis.solution.variables.empty()) return {};
+  if (diagnosis.solution.variables.empty() && diagnosis.solution.arrays.empty()) return {};
   Figure figure = lay_out(diagnosis.solution);
   const auto add_panel = [&](const char* axis, const char* label, const std::vector<Point>& curve) {
     if (std::ranges::none_of(curve, [](Point p) { return p.y > 0; })) return;
@@ -185,20 +120,7 @@ std::string plot_svg(const Diagnosis& diagnosis) {
   };
   add_panel("stiffness", "fastest rate of decay", diagnosis.decay_rates);
   add_panel("conditioning", "growth of a change", diagnosis.growth);
-  return to_svg(figure);
-}
-
-std::string plot_svg(const Convergence& convergence) {
-  if (convergence.rows.empty()) return {};
-  const auto& [label, curves] = convergence.curves.variables.at(0);
-  Panel panel{.label = axis_label(label), .range = range_around_truth(curves)};
-  for (std::size_t k = 0; k < curves.size(); ++k)
-    panel.series.push_back(series_of(curves[k], k == 0 ? black : (k - 1) % black));
-  Figure figure = empty_figure(convergence.curves);
-  figure.title += ", by " + convergence.method;
-  figure.panels.push_back(std::move(panel));
-  const std::optional<Figure> orders = orders_figure(convergence);
-  return orders ? stacked(to_svg(figure), to_svg(*orders)) : to_svg(figure);
+  return svg_with_arrays(figure, diagnosis.solution);
 }
 
 }  // namespace odesmith

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "odesmith/output.hpp"
+#include "report/array_pictures.hpp"
 
 namespace odesmith {
 namespace {
@@ -39,10 +40,10 @@ std::string plot_svg(FitCurves fitted) {
     note += fmt::format(" The first {} of {} variables.", max_fitted_variables, variables.size());
     variables.resize(max_fitted_variables);
   }
-  Figure figure = lay_out(std::move(fitted.curves));
+  Figure figure = lay_out(fitted.curves);
   figure.note = fitted.failure ? "No curves: " + *fitted.failure : note;
   figure.note_warns = fitted.failure.has_value();
-  return to_svg(figure);
+  return svg_with_arrays(figure, fitted.curves);
 }
 
 Figure residuals_figure(const Curves& residuals) {

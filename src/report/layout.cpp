@@ -36,7 +36,7 @@ Interval range_of(std::span<const Curve> all) {
 // The x by which a curve has made `share` of its way up and down.
 double x_after_share(const std::vector<Point>& curve, double share) {
   std::vector<double> way{0};
-  for (std::size_t i = 1; i < curve.size(); ++i) {
+  for (std::size_t i = 1; i < curve.size() && curve[i].x < unbounded; ++i) {
     const double change = std::abs(curve[i].y - curve[i - 1].y);
     way.push_back(way.back() + (std::isfinite(change) ? change : 0));
   }
@@ -46,13 +46,31 @@ double x_after_share(const std::vector<Point>& curve, double share) {
       .x;
 }
 
-void choose_time_axis(const std::vector<Curves::Variable>& variables, Figure& figure) {
+// The largest change of any cell from row to row, summed up. It moves when the array does.
+std::vector<Point> way_of(const ArrayHistory& array) {
+  const auto& [label, times, values] = array.runs[0];
+  const std::size_t cells = array.cells();
+  std::vector<Point> way;
+  for (std::size_t row = 0; row < times.size(); ++row) {
+    double change = 0;
+    for (std::size_t k = row * cells; row > 0 && k < (row + 1) * cells; ++k)
+      change = std::fmax(change, std::abs(values[k] - values[k - cells]));
+    way.push_back({times[row], row == 0 ? 0 : way.back().y + change});
+  }
+  return way;
+}
+
+void choose_time_axis(const Curves& curves, Figure& figure) {
   if (figure.x_low != 0) return;
+  std::vector<std::vector<Point>> lines;
+  for (const Curves::Variable& variable : curves.variables) {
+    if (!variable.curves.empty()) lines.push_back(variable.curves[0].line);
+  }
+  for (const ArrayHistory& array : curves.arrays) lines.push_back(way_of(array));
   std::size_t early = 0;
   std::size_t moving = 0;
   double first = unbounded;
-  for (const Curves::Variable& variable : variables) {
-    const auto& curve = variable.curves[0].line;
+  for (const std::vector<Point>& curve : lines) {
     if (curve.empty()) return;
     const double mostly_done = x_after_share(curve, 0.9);
     moving += mostly_done < unbounded ? 1 : 0;
@@ -71,7 +89,7 @@ bool wants_log_axis(const Curve& given, const Axis& x, bool is_alone) {
   if (!(range.low > 0) || range.high < min_log_range * range.low) return false;
   double low_length = 0;
   bool recovers = false;
-  for (std::size_t i = 1; i < curve.size(); ++i) {
+  for (std::size_t i = 1; i < curve.size() && curve[i].x < unbounded; ++i) {
     if (curve[i].y >= squeezed * range.high || !(x.share(curve[i - 1].x) >= 0)) continue;
     low_length += x.share(curve[i].x) - x.share(curve[i - 1].x);
     recovers |= curve[i].y > curve[i - 1].y && curve[i].y > 1e-9 * range.high;
@@ -105,14 +123,25 @@ Figure empty_figure(const Curves& curves) {
           .x_high = curves.to};
 }
 
-Figure lay_out(Curves curves) {
+Axis horizontal_axis(const Figure& figure) {
+  Axis axis(figure.x_low, figure.x_high, figure.x_logarithmic, false);
+  if (figure.x_counts) axis.keep_whole_ticks();
+  return axis;
+}
+
+Figure lay_out(const Curves& curves) {
   Figure figure = empty_figure(curves);
-  const std::size_t count = curves.variables.size();
-  choose_time_axis(curves.variables, figure);
-  const Axis x(figure.x_low, figure.x_high, figure.x_logarithmic, false);
+  choose_time_axis(curves, figure);
+  add_panels(curves.variables, figure);
+  return figure;
+}
+
+void add_panels(std::vector<Curves::Variable> variables, Figure& figure) {
+  const std::size_t count = variables.size();
+  const Axis x = horizontal_axis(figure);
   std::vector<Group> groups;
   for (std::size_t k = 0; k < count; ++k) {
-    Curves::Variable& variable = curves.variables[k];
+    Curves::Variable& variable = variables[k];
     const bool grouped = variable.curves.size() > 1;
     const bool logarithmic = std::ranges::all_of(
         variable.curves, [&](const Curve& one) { return wants_log_axis(one, x, count == 1); });
@@ -146,7 +175,6 @@ Figure lay_out(Curves curves) {
       panel.series.push_back(series_of(std::move(curve), colour));
     }
   }
-  return figure;
 }
 
 }  // namespace odesmith

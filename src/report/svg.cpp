@@ -17,28 +17,14 @@ namespace odesmith {
 namespace {
 
 // These lengths are in pixels.
-constexpr double left = 92, plot_width = 560, top = 44, panel_gap = 22, bottom = 56;
-constexpr double legend_gap = 16, legend_line = 18, letter_width = 7;
-constexpr std::size_t longest_label = 40;
+constexpr double panel_gap = 22, legend_gap = 16;
+constexpr std::size_t max_legend_lines = 14;  // A panel grows to hold so many.
 constexpr double max_decades = 30;
 
 // This is Okabe and Ito's palette for colour-blind readers. Further series repeat it with dashes.
 constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                              "#e69f00", "#56b4e9", "#333333"};
 constexpr std::array dashes{"none", "7 3", "2 3", "9 3 2 3"};
-
-std::string shortened(std::string_view text) {
-  std::size_t end = 0;
-  for (std::size_t count = 0; count < longest_label && end < text.size(); ++count)
-    end += first_character(text.substr(end)).bytes;
-  return escaped(text.substr(0, end)) + (end < text.size() ? "…" : "");
-}
-
-std::string tick_text(const Tick& tick) {
-  if (!tick.exponent) return tick.label;
-  return fmt::format(R"({}<tspan dy="-5" font-size="9">{}{}</tspan>)", tick.label,
-                     *tick.exponent < 0 ? "−" : "", std::abs(*tick.exponent));
-}
 
 std::string stroke(const Series& series) {
   return fmt::format(
@@ -57,6 +43,8 @@ std::string marker(const Series& series, Point at, double radius) {
       at.x, at.y, radius, filled ? colour : "white", colour, radius / 2.5);
 }
 
+bool is_steady(Point p) { return std::isinf(p.x) && p.x > 0; }
+
 Axis vertical_axis(const Panel& panel, const Axis& x) {
   if (panel.range) return {panel.range->first, panel.range->second, panel.logarithmic, false};
   double low = std::numeric_limits<double>::infinity();
@@ -67,8 +55,8 @@ Axis vertical_axis(const Panel& panel, const Axis& x) {
       lists.insert(lists.end(), {&series.confidence.low, &series.confidence.high});
     for (const auto* list : lists) {
       for (const Point p : *list) {
-        const bool shown = std::abs(x.share(p.x) - 0.5) <= 0.5001 && std::isfinite(p.y) &&
-                           (p.y > 0 || !panel.logarithmic);
+        const bool shown = (std::abs(x.share(p.x) - 0.5) <= 0.5001 || is_steady(p)) &&
+                           std::isfinite(p.y) && (p.y > 0 || !panel.logarithmic);
         if (shown) std::tie(low, high) = std::pair{std::min(low, p.y), std::max(high, p.y)};
       }
     }
@@ -86,10 +74,15 @@ Axis vertical_axis(const Panel& panel, const Axis& x) {
   return {low, high, panel.logarithmic, true};
 }
 
+std::size_t legend_lines(const Panel& panel) {
+  return static_cast<std::size_t>(std::ranges::count(panel.series, true, &Series::in_legend));
+}
+
 class PanelDrawing {
  public:
-  PanelDrawing(std::string& svg, const Panel& panel, const Axis& x, double upper, double height)
-      : svg_(svg),
+  PanelDrawing(Picture& picture, const Panel& panel, const Axis& x, double upper, double height)
+      : picture_(picture),
+        svg_(picture.body),
         panel_(panel),
         x_(x),
         y_(vertical_axis(panel, x)),
@@ -103,18 +96,20 @@ class PanelDrawing {
       draw_band(series, series.confidence, 0.22);
     }
     for (const Series& series : panel_.series) draw_arrows(series);
+    for (const Series& series : panel_.series) draw_level(series);
     for (const Series& series : panel_.series) draw_curve(series);
+    for (const Series& series : panel_.series) draw_dots(series);
     for (const Series& series : panel_.series) draw_points(series);
     draw_legend();
   }
 
  private:
   Point pixel(Point p) const {
-    return {left + plot_width * x_.share(p.x), upper_ + height_ * (1 - y_.share(p.y))};
+    return {plot_left + plot_width * x_.share(p.x), upper_ + height_ * (1 - y_.share(p.y))};
   }
 
   bool is_inside(Point p) const {
-    return std::abs(p.x - left - plot_width / 2) <= plot_width / 2 + 1 &&
+    return std::abs(p.x - plot_left - plot_width / 2) <= plot_width / 2 + 1 &&
            std::abs(p.y - upper_ - height_ / 2) <= height_ / 2 + 1;
   }
 
@@ -123,8 +118,9 @@ class PanelDrawing {
     if (!std::isfinite(a.x + a.y + b.x + b.y)) return std::nullopt;
     double first = 0;
     double last = 1;
-    for (const auto [from, to] : {Point{(a.x - left) / plot_width, (b.x - left) / plot_width},
-                                  Point{(a.y - upper_) / height_, (b.y - upper_) / height_}}) {
+    for (const auto [from, to] :
+         {Point{(a.x - plot_left) / plot_width, (b.x - plot_left) / plot_width},
+          Point{(a.y - upper_) / height_, (b.y - upper_) / height_}}) {
       const double enters = -from / (to - from);
       const double leaves = (1 - from) / (to - from);
       first = std::max(first, std::min(enters, leaves));
@@ -142,30 +138,22 @@ class PanelDrawing {
     const double lower = upper_ + height_;
     std::string grid;
     for (const Tick& tick : x_.ticks()) {
-      const double x = left + plot_width * x_.share(tick.value);
+      const double x = plot_left + plot_width * x_.share(tick.value);
       grid += fmt::format("M{:.1f} {}v{}", x, upper_, height_);
-      if (with_x_labels)
-        svg_ += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)"
-                            "\n",
-                            x, lower + 19, tick_text(tick));
+      if (with_x_labels) picture_.add_tick(x, lower + 19, tick, Picture::Anchor::middle);
     }
     for (const Tick& tick : y_.ticks()) {
       const double y = lower - height_ * y_.share(tick.value);
-      grid += fmt::format("M{} {:.1f}h{}", left, y, plot_width);
-      svg_ += fmt::format(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}</text>)"
-                          "\n",
-                          left - 8, y + 4, tick_text(tick));
+      grid += fmt::format("M{} {:.1f}h{}", plot_left, y, plot_width);
+      picture_.add_tick(plot_left - 8, y + 4, tick, Picture::Anchor::end);
     }
     svg_ += fmt::format(R"(<path d="{}" stroke="#e4e4e4" fill="none"/>)"
                         "\n",
                         grid);
     svg_ += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="{}" fill="none" stroke="#555"/>)"
                         "\n",
-                        left, upper_, plot_width, height_);
-    svg_ += fmt::format(
-        R"svg(<text transform="translate(20 {}) rotate(-90)" text-anchor="middle" font-size="13">{}</text>)svg"
-        "\n",
-        upper_ + height_ / 2, shortened(panel_.label));
+                        plot_left, upper_, plot_width, height_);
+    picture_.add_upright_label(20, upper_ + height_ / 2, panel_.label);
   }
 
   // A band that leaves the panel runs along its edge.
@@ -209,6 +197,30 @@ class PanelDrawing {
     svg_ += fmt::format("<path d=\"{}\" {}/>\n", path, stroke(series));
   }
 
+  void draw_level(const Series& series) {
+    if (series.curve.empty() || !is_steady(series.curve.back())) return;
+    const double y = pixel(series.curve.back()).y;
+    if (!is_inside({plot_left, y})) return;
+    const Series dashed{.colour = series.colour % colours.size() + second_style, .faint = true};
+    svg_ += fmt::format("<path class=\"level\" d=\"M{} {:.2f}h{}\" {}/>\n", plot_left, y,
+                        plot_width, stroke(dashed));
+  }
+
+  // A point between two gaps is marked too, since no line shows it.
+  void draw_dots(const Series& series) {
+    const std::vector<Point>& curve = series.curve;
+    const auto is_gap = [&](std::size_t k) {
+      return k >= curve.size() || !std::isfinite(curve[k].x + curve[k].y);
+    };
+    std::set<std::pair<int, int>> covered;
+    for (std::size_t k = 0; k < curve.size(); ++k) {
+      if (!series.dotted && !(is_gap(k - 1) && is_gap(k + 1))) continue;
+      const Point at = pixel(curve[k]);
+      if (is_inside(at) && covered.emplace(static_cast<int>(at.x), static_cast<int>(at.y)).second)
+        svg_ += marker({.colour = series.colour % colours.size() + second_style}, at, 2.2);
+    }
+  }
+
   void draw_arrows(const Series& series) {
     const double shaft = series.curve.empty() ? 16 : 0;
     const double barb = series.curve.empty() ? 4.5 : 8;
@@ -239,21 +251,21 @@ class PanelDrawing {
   }
 
   void draw_legend() {
-    const double x = left + plot_width + legend_gap;
-    const auto room = static_cast<std::size_t>(height_ / legend_line);
+    const double x = plot_left + plot_width + legend_gap;
+    const auto room = static_cast<std::size_t>(height_ / line_height);
     double y = upper_ + 9;
     const auto label = [&](const std::string& text) {
       svg_ += fmt::format(R"(<text x="{}" y="{}">{}</text>)"
                           "\n",
                           x + 32, y + 4, text);
-      y += legend_line;
+      y += line_height;
     };
     const bool has_room_for_two = 2 * panel_.series.size() <= room;
-    for (std::size_t k = 0; k < panel_.series.size(); ++k) {
-      const Series& series = panel_.series[k];
+    const std::size_t listed = legend_lines(panel_);
+    std::size_t k = 0;
+    for (const Series& series : panel_.series) {
       if (!series.in_legend) continue;
-      if (k + 1 == room && k + 1 < panel_.series.size())
-        return label(fmt::format("and {} more", panel_.series.size() - k));
+      if (++k == room && k < listed) return label(fmt::format("and {} more", listed - k + 1));
       const bool two = has_room_for_two && !series.curve.empty();
       if (!series.curve.empty())
         svg_ += fmt::format("<path d=\"M{} {}h26\" {}/>\n", x, y, stroke(series));
@@ -264,6 +276,7 @@ class PanelDrawing {
     }
   }
 
+  Picture& picture_;
   std::string& svg_;
   const Panel& panel_;
   const Axis& x_;
@@ -273,61 +286,37 @@ class PanelDrawing {
 
 }  // namespace
 
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char c : printable(text)) {
-    switch (c) {
-      case '&': result += "&amp;"; break;
-      case '<': result += "&lt;"; break;
-      case '>': result += "&gt;"; break;
-      case '"': result += "&quot;"; break;
-      default: result += c;
-    }
-  }
-  return result;
-}
-
-std::string to_svg(const Figure& figure) {
+Picture picture_of(const Figure& figure) {
   std::size_t letters = 8;
+  std::size_t lines = 0;
   for (const Panel& panel : figure.panels) {
+    lines = std::max(lines, std::min(legend_lines(panel), max_legend_lines));
     for (const Series& series : panel.series) {
       letters = std::max(letters, std::min(character_count(series.label), longest_label) +
                                       (series.points.empty() ? 0 : 10));
     }
   }
   const auto panels = static_cast<double>(figure.panels.size());
-  const double panel_height = figure.compact ? 170 : std::max(170.0, 360 - 70 * panels + 40);
-  const double width =
-      left + plot_width + legend_gap + 44 + letter_width * static_cast<double>(letters);
-  const double lower = top + panels * (panel_height + panel_gap) - panel_gap;
-  const double height = lower + bottom + (figure.note.empty() ? 0 : legend_line);
-
-  std::string svg = fmt::format(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="img" )"
-      R"(font-family="Helvetica, Arial, sans-serif" font-size="12" fill="#222">)"
-      "\n"
-      R"(<title>{2}</title>)"
-      "\n"
-      R"(<rect width="{0}" height="{1}" fill="white"/>)"
-      "\n"
-      R"(<text x="{3}" y="28" font-size="15" font-weight="bold">{2}</text>)"
-      "\n",
-      width, height, escaped(figure.title), left);
-  const Axis x(figure.x_low, figure.x_high, figure.x_logarithmic, false);
-  double upper = top;
+  const double panel_height = std::max(
+      {170.0, figure.compact ? 0 : 400 - 70 * panels, line_height * static_cast<double>(lines)});
+  const double lower = plot_top + panels * (panel_height + panel_gap) - panel_gap;
+  Picture picture{
+      plot_left + plot_width + legend_gap + 44 + letter_width * static_cast<double>(letters),
+      lower + plot_bottom};
+  picture.add_title(figure.title);
+  const Axis x = horizontal_axis(figure);
+  double upper = plot_top;
   for (const Panel& panel : figure.panels) {
-    PanelDrawing(svg, panel, x, upper, panel_height).draw(&panel == &figure.panels.back());
+    PanelDrawing(picture, panel, x, upper, panel_height).draw(&panel == &figure.panels.back());
     upper += panel_height + panel_gap;
   }
-  svg += fmt::format(R"(<text x="{}" y="{}" text-anchor="middle" font-size="13">{}</text>)"
-                     "\n",
-                     left + plot_width / 2, lower + 42, shortened(figure.x_label));
-  if (!figure.note.empty())
-    svg +=
-        fmt::format(R"(<text x="{}" y="{}" fill="{}">{}</text>)"
-                    "\n",
-                    left, height - 10, figure.note_warns ? "#a33" : "#555", escaped(figure.note));
-  return svg + "</svg>\n";
+  picture.add_label(plot_left + plot_width / 2, lower + 42, figure.x_label);
+  picture.add_note(figure.note, figure.note_warns);
+  return picture;
+}
+
+std::string to_svg(const Figure& figure) {
+  return to_svg(figure.title, std::array{picture_of(figure)});
 }
 
 }  // namespace odesmith

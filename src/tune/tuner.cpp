@@ -19,6 +19,11 @@ double typical_size(const ParameterInfo& parameter, const Curves& curves) {
     if (variable.label.name + "(0)" != parameter.name) continue;
     for (const Point p : variable.curves[0].line) size = std::fmax(size, std::abs(p.y));
   }
+  for (const ArrayHistory& array : curves.arrays) {
+    if (!parameter.is_initial_value || !parameter.name.starts_with(array.label.name + "["))
+      continue;
+    for (const double value : array.runs[0].values) size = std::fmax(size, std::abs(value));
+  }
   return size > 0 && std::isfinite(size) ? size : parameter.nominal.value_or(1);
 }
 
@@ -85,6 +90,7 @@ std::shared_ptr<const Tuner::Edition> Tuner::load() const {
                                place ? std::optional(place.mapped()) : std::nullopt});
   }
   edition.others = std::move(given);
+  first.arrays.clear();
   if (!edition.has_measurements && !first.variables.empty() &&
       first.variables[0].curves.size() == 1)
     edition.unmoved = std::move(first);
@@ -140,7 +146,7 @@ Tuner::View Tuner::view(const Values& moved) {
   }
   solved.title.clear();
   // The unmoved curves also hold the axes still.
-  view.svg = plot_svg(std::move(solved), now->unmoved,
+  view.svg = plot_svg(solved, now->unmoved,
                       now->unmoved.variables.empty() ? "" : "Dashed: before any slider was moved.");
   return view;
 }
