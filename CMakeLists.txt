@@ -58,7 +58,7 @@ add_layer(api USES formats fit analyse report
 target_precompile_headers(odesmith_base PRIVATE
   <fmt/core.h> <algorithm> <array> <cmath> <complex> <filesystem> <functional> <map> <memory>
   <numeric> <optional> <ranges> <set> <span> <string> <unordered_map> <vector>)
-embed_text(odesmith_analyse analyse/closed_form.py)
+embed_text(odesmith_analyse analyse/closed_form.py analyse/free_constants.py analyse/sympy_main.py)
 
 set_source_files_properties(src/base/source.cpp PROPERTIES
   COMPILE_DEFINITIONS ODESMITH_LIBICU="${ICU_LOADED_LIBRARY}")

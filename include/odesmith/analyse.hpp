@@ -22,7 +22,21 @@ MethodComparison compare_methods(const Model& model, const Data& data, ConvergeO
 PhasePlane phase_plane(const Model& model, const Data& data, const SimulateOptions& options,
                        const PhaseOptions& phase);
 
+/// A model that may lack initial values, and may use names that it does not define. Only the `.ode`
+/// notation allows that.
+struct OpenModel {
+  /// These read as their namesakes in `Model` do.
+  static OpenModel load(const std::filesystem::path& file, const std::string& name = {},
+                        const std::string& encoding = {});
+  static OpenModel parse(std::string_view text, const std::string& name = "model");
+
+  Model model;  ///< It has trial values for what is lacking.
+  Gaps gaps{};
+};
+
 /// Runs SymPy in a child process.
 ClosedForm exact(const Model& model, const ExactOptions& options = {});
+/// Each missing initial value gives a free constant, and each undefined name stays a symbol.
+ClosedForm exact(const OpenModel& model, const ExactOptions& options = {});
 
 }  // namespace odesmith

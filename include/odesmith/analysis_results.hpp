@@ -79,6 +79,12 @@ struct [[nodiscard]] MethodComparison {
   std::optional<Failure> failure;
 };
 
+/// What a model's text leaves open.
+struct Gaps {
+  std::vector<std::string> starts{};  ///< The states that have no initial value.
+  std::vector<std::string> names{};   ///< The names that have no definition.
+};
+
 struct [[nodiscard]] ClosedForm {
   struct Formula {
     std::string name;
@@ -87,8 +93,11 @@ struct [[nodiscard]] ClosedForm {
   };
 
   std::vector<Formula> solution;
+  std::vector<std::string> constants;   ///< Any values of these give a solution.
   std::vector<std::string> conditions;  ///< Conditions on the parameters, such as "a - b != 0".
   std::optional<double> max_error;      ///< The largest distance from the numerical solution.
+  bool has_trial_values =
+      false;  ///< That distance is for some values of the constants and symbols.
   std::vector<std::string> warnings;
   std::optional<std::string> failure;  ///< Why there is no `solution`.
 };

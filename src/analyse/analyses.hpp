@@ -30,7 +30,8 @@ Convergence converge(const std::shared_ptr<const Equations>& model, const Study&
 PhasePlane phase_plane(const std::shared_ptr<const Equations>& model, Study study,
                        const SimulateOptions& options, const PhaseOptions& phase);
 
-ClosedForm exact(const std::shared_ptr<const Equations>& model, const ExactOptions& options);
+ClosedForm exact(const std::shared_ptr<const Equations>& model, const Gaps& gaps,
+                 const ExactOptions& options);
 
 std::vector<Label> labels_of(std::span<const Output> columns);
 

@@ -1,27 +1,11 @@
-"""Finds closed forms for exact.cpp, which embeds this file.
-
-Its arguments are a limit in seconds, and the name of the option that sets it.
-
-Both sides write lines of fields between tabs, and no text of the user's is ever evaluated.
-
-    in:   time NAME START TIME...        out:  formula NAME TEXT LATEX VALUE...
-          node ID KIND ARGUMENT...             condition TEXT
-          state NAME RATE INITIAL              failure MESSAGE
-          derived NAME VALUE                   missing (SymPy is), or end
-"""
-
-import sys
-
-if sys.path[0] == "":
-    del sys.path[0]  # A file beside the user's model must not stand in for a module.
+"""Finds the closed form of an initial value problem. sympy_main.py describes its input."""
 
 import math
 import operator
-import os
-import signal
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import Any, NoReturn
+from typing import Any
 
 try:
     import sympy as sp
@@ -32,6 +16,7 @@ except ImportError:
 Expr = Any
 Point = dict[Expr, Expr]
 DIGITS = 30
+LARGE_POWER = 8
 NOT_FOUND = "no closed form was found"
 
 
@@ -40,9 +25,9 @@ class NoClosedForm(Exception):
 
 
 def number(text: str) -> Expr:
-    """The simple fraction, or fraction of pi, that a float stands for; else its decimal digits."""
+    """The simple fraction of 1, pi or pi^2 that a float stands for; else its decimal digits."""
     value = float(text)
-    for unit in (sp.S.One, sp.pi):
+    for unit in (sp.S.One, sp.pi, sp.pi**2):
         simple = sp.Rational(Fraction(value / float(unit)).limit_denominator(1000)) * unit
         if abs(value) < 1e3 and math.isclose(float(simple), value, rel_tol=4e-16):
             return simple
@@ -55,6 +40,11 @@ class Problem:
         self.t = sp.Symbol(name, real=True)
         self.start, self.times = number(start), [sp.Rational(t) for t in times]
         self.values: Point = {}
+        self.symbols: set[Expr] = set()  # These have only trial values,
+        self.constants: list[Expr] = []  # and so have these, which stand for open starts.
+        self.end: Expr = None
+        self.at_ends: dict[Expr, tuple[Expr, bool]] = {}  # A state, and whether it is at the end.
+        self.zeros: list[Expr] = []
         self.rates: Point = {}
         self.initial: Point = {}
         self.derived: dict[str, Expr] = {}
@@ -65,6 +55,9 @@ class Problem:
             elif kind == "state":
                 state = sp.Symbol(key, real=True)
                 self.rates[state], self.initial[state] = nodes[rest[0]], nodes[rest[1]]
+            elif kind == "zero":
+                self.end = number(key)
+                self.zeros.append(nodes[rest[0]])
             else:
                 self.derived[key] = nodes[rest[0]]
 
@@ -75,16 +68,29 @@ class Problem:
             return self.t
         if kind == "state":
             return sp.Symbol(fields[0], real=True)
-        if kind == "parameter":
+        if kind in ("first", "last"):
+            value = sp.Dummy(real=True)
+            self.at_ends[value] = (sp.Symbol(fields[0], real=True), kind == "last")
+            return value
+        if kind in ("parameter", "symbol", "constant"):
             value = number(fields[1])
             sign = "positive" if value > 0 else "negative" if value < 0 else "real"
             symbol = sp.Symbol(fields[0], **{sign: True})
             self.values[symbol] = value
+            if kind == "symbol":
+                self.symbols.add(symbol)
+            if kind == "constant":
+                self.constants.append(symbol)
             return symbol
         arguments = [nodes[field] for field in fields]
         if kind == "log10":
             return sp.log(arguments[0], 10)
         return (getattr(operator, kind, None) or getattr(sp, kind))(*arguments)
+
+    def known(self) -> Point:
+        """The values that the model gives."""
+        free = {*self.symbols, *self.constants}
+        return {symbol: value for symbol, value in self.values.items() if symbol not in free}
 
     def value(self, expression: Expr, t: Expr, values: Point | None = None) -> float:
         """The result is NaN where the expression has no real value."""
@@ -124,9 +130,21 @@ def coefficients(expression: Expr, t: Expr) -> Point:
     return groups
 
 
+def rewritten(rule: Callable[[Expr], Expr], expression: Expr) -> Expr:
+    """Hides powers of e from `rule`, which would take exp(100) - 1 for a long polynomial."""
+    powers = [x for x in expression.atoms(sp.exp) if x.exp.is_Rational]
+    if not powers:
+        return rule(expression)
+    unit, base = sp.gcd([x.exp for x in powers]), sp.Dummy(positive=True)
+    if any(abs(x.exp / unit) > LARGE_POWER for x in powers):
+        return expression
+    hidden = expression.xreplace({x: base ** (x.exp / unit) for x in powers})
+    return rule(hidden).xreplace({base: sp.exp(unit)})
+
+
 def tidy(expression: Expr, t: Expr) -> Expr:
     groups = coefficients(expression, t).items()
-    return sp.Add(*(shortest(c, sp.factor(c), sp.expand(c)) * f for f, c in groups))
+    return sp.Add(*(shortest(c, rewritten(sp.factor, c), sp.expand(c)) * f for f, c in groups))
 
 
 def expand(expression: Expr, t: Expr) -> Expr:
@@ -308,11 +326,12 @@ def holds(problem: Problem, found: Point, given: Point, values: Point) -> bool:
 def solve_for_these_values(problem: Problem) -> tuple[Point, Point]:
     """The general formula may divide by zero at the model's values, as with two equal rates. Then
     parameters are put equal, or replaced by their values: as few as will do."""
-    values = sorted(problem.values.items(), key=str)
+    known = problem.known()
+    values = sorted(known.items(), key=str)
     equal = [{b: a} for k, (a, x) in enumerate(values) for b, y in values[k + 1 :] if x == y]
     all_equal = {b: a for pair in reversed(equal) for b, a in pair.items()}
     single = [{symbol: value} for symbol, value in values]
-    attempts = [{}, *equal, all_equal, *single, problem.values]
+    attempts = [{}, *equal, all_equal, *single, known]
     while True:
         given = attempts.pop(0)
         try:
@@ -322,21 +341,32 @@ def solve_for_these_values(problem: Problem) -> tuple[Point, Point]:
             if not attempts:
                 raise NoClosedForm(NOT_FOUND)
         except NoClosedForm:
-            if given == problem.values or not attempts:
+            if given == known or not attempts:
                 raise
-            attempts = [problem.values]
+            attempts = [known]
 
 
 def conditions(problem: Problem, found: Point, given: Point) -> Iterator[str]:
     yield from (f"{symbol} = {text(value)}" for symbol, value in given.items())
     powers = set().union(*(formula.atoms(sp.Pow) for formula in found.values()))
-    factors = {f for p in powers if p.exp.is_negative for f in sp.Mul.make_args(sp.factor(p.base))}
+    factors = {
+        f
+        for p in powers
+        if p.exp.is_negative
+        for f in sp.Mul.make_args(rewritten(sp.factor, p.base))
+    }
     divisors = {f.as_base_exp()[0] for f in factors if f.free_symbols and not f.has(problem.t)}
     signed = {
         text(-d if d.could_extract_minus_sign() else d) for d in divisors if d.is_zero is None
     }
     yield from (f"{divisor} != 0" for divisor in sorted(signed))
+    # Trial values have chosen between oscillation and decay.
+    roots = {p.base for p in powers if p.exp.is_Rational and p.exp.q == 2 and p.base.is_Add}
+    radicands = (r for r in roots if r.free_symbols & problem.symbols and not r.has(problem.t))
+    yield from sorted(f"{text(r)} > 0" for r in radicands if not r.is_positive)
     for symbol, value in problem.values.items():
+        if symbol in problem.constants:
+            continue
         flipped = {**problem.values, symbol: -value * sp.Rational(37, 41)}
         if value != 0 and symbol not in given and not holds(problem, found, given, flipped):
             yield f"{symbol} {'>' if value > 0 else '<'} 0"
@@ -359,41 +389,3 @@ def latex(expression: Expr) -> str:
         elif stem != symbol.name:
             names[symbol] = sp.latex(sp.Symbol(stem)) + symbol.name[len(stem) :]
     return str(sp.latex(expression, symbol_names=names))
-
-
-def answer(problem: Problem) -> Iterator[list[str]]:
-    found, given = solve_for_these_values(problem)
-    formulas = {y.name: found[y] for y in problem.rates}
-    formulas |= {name: x.xreplace(given).xreplace(found) for name, x in problem.derived.items()}
-    for name, formula in formulas.items():
-        values = [repr(problem.value(formula, t)) for t in problem.times]
-        equation = f"{latex(sp.Symbol(name))} = {latex(formula)}"
-        yield ["formula", name, text(formula), equation, *values]
-    yield from (["condition", one] for one in conditions(problem, found, given))
-
-
-def finish(lines: list[list[str]]) -> NoReturn:
-    """Leaves at once, since SymPy catches exceptions of many kinds."""
-    sys.stdout.buffer.write("".join("\t".join(line) + "\n" for line in [*lines, ["end"]]).encode())
-    sys.stdout.flush()
-    os._exit(0)
-
-
-def main() -> None:
-    limit = float(sys.argv[1])
-    late = f"{NOT_FOUND} within {limit:g} s; {sys.argv[2]} allows more"
-    signal.signal(signal.SIGPROF, lambda *_: finish([["failure", late]]))
-    signal.setitimer(signal.ITIMER_PROF, limit)
-    lines = [line.split("\t") for line in sys.stdin.buffer.read().decode().split("\n") if line]
-    try:
-        result = list(answer(Problem(lines)))
-    except NoClosedForm as error:
-        result = [["failure", str(error)]]
-    except Exception as error:
-        result = [["failure", f"{NOT_FOUND}: SymPy gave up with {type(error).__name__}"]]
-    signal.setitimer(signal.ITIMER_PROF, 0)
-    finish(result)
-
-
-if __name__ == "__main__":
-    main()

@@ -70,11 +70,4 @@ PhasePlane phase_plane(const Model& model, const Data& data, const SimulateOptio
   return phase_plane(solvable, std::move(study), options, phase);
 }
 
-ClosedForm exact(const Model& model, const ExactOptions& options) {
-  check_span(options.from, options.to);
-  if (!(options.time_limit > 0 && options.time_limit <= 1e6))
-    refuse(option("time_limit") + " must lie between 0 and a million seconds");
-  return exact(Access::equations(model), options);
-}
-
 }  // namespace odesmith

@@ -21,6 +21,8 @@ struct Common {
   bool writes_json() const { return json || format_named_by(output, Format::text) == Format::json; }
 
   Model model() const;
+  /// Takes a model that was read in another way.
+  void use(Model model) const { model_ = std::move(model); }
   /// Loads the tables, and prints how they are read where that had to be decided.
   Data data() const;
   bool has_data_options() const;

@@ -18,9 +18,12 @@ int run_exact(const ExactArguments& arguments) {
   if (!common.plot.empty()) refuse("--plot: 'exact' draws nothing", "use 'simulate'");
   if (!common.data_files.empty()) refuse("'exact' takes no data", "give values with --set");
   common.check_files(Format::text);
+  const OpenModel model =
+      OpenModel::load(common.model_file, common.model_name, common.data_options.encoding);
+  common.use(model.model);
   ExactOptions options{common.values(), common.from, common.to};
   options.time_limit = arguments.time_limit.value_or(options.time_limit);
-  const ClosedForm result = exact(common.model(), options);
+  const ClosedForm result = exact(model, options);
   print_warnings(result.warnings);
   if (result.failure) fmt::print(stderr, "error: {}\n", *result.failure);
   if (common.writes_json() || !result.failure)

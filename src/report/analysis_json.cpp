@@ -85,6 +85,7 @@ std::string to_json(const ClosedForm& closed_form) {
     json["solution"][name] = text;
     json["latex"][name] = latex;
   }
+  json["constants"] = closed_form.constants;
   json["conditions"] = closed_form.conditions;
   json["max_error"] = or_null(closed_form.max_error);
   json["failure"] = or_null(closed_form.failure);

@@ -128,11 +128,16 @@ std::string to_text(const ClosedForm& closed_form) {
   std::string text;
   for (const auto& formula : closed_form.solution)
     text += formula.name + " = " + formula.text + "\n";
+  if (const auto& constants = closed_form.constants; !constants.empty())
+    text += fmt::format("  for any constant{} {}\n", constants.size() > 1 ? "s" : "",
+                        in_words(constants));
   for (const std::string& condition : closed_form.conditions) text += "  if " + condition + "\n";
   text += "\nIn LaTeX:\n";
   for (const auto& formula : closed_form.solution) text += formula.latex + "\n";
-  return text + fmt::format("\nIt differs from the numerical solution by at most {:.1e}.\n",
-                            closed_form.max_error.value_or(0));
+  if (!closed_form.max_error) return text;
+  return text + fmt::format("\n{} differs from the numerical solution by at most {:.1e}.\n",
+                            closed_form.has_trial_values ? "With trial values, it" : "It",
+                            *closed_form.max_error);
 }
 
 }  // namespace odesmith
