@@ -164,7 +164,8 @@ class CurveSolver {
     for (auto& [label, curves] : sorter_.variables()) {
       for (const Measurement& measurement : experiment.measurements) {
         if (all[measurement.variable].quantity->name == label.name)
-          curves.back().measurements.push_back({std::isinf(measurement.time) ? job.to : measurement.time, measurement.value});
+          curves.back().measurements.push_back(
+              {std::isinf(measurement.time) ? job.to : measurement.time, measurement.value});
       }
     }
   }

@@ -108,7 +108,7 @@ class Examination {
   }
 
   void find_stable_steps() {
-    if (std::ranges::any_of(model_.states, &State::algebraic)) return;
+    if (model_.delay || std::ranges::any_of(model_.states, &State::algebraic)) return;
     const bool is_undamped = has_undamped_oscillation(spectra_);
     const double euler = largest_stable_step(
         spectra_, textbook_method("euler"),
@@ -154,9 +154,9 @@ class Examination {
     } else {
       result_.lipschitz = std::ranges::max(spectra_, {}, &Spectrum::norm).norm;
       result_.findings.push_back(
-          fmt::format("The Lipschitz constant along the solution is about {:.3g}, so the solution "
+          fmt::format("The Lipschitz constant along the solution is about {}, so the solution "
                       "is unique.",
-                      *result_.lipschitz));
+                      rounded(*result_.lipschitz, 3)));
     }
   }
 

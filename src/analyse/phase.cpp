@@ -31,7 +31,6 @@ class PhaseAnalysis {
              option("phase", model_.time.name + ",NAME") + " gives a direction field");
     }
     options.columns = {x_.name, y_.name};
-    std::erase(options.at, infinity);
     solved_ = curves(model, study, {options});
     const Overrides overrides = read_overrides(model_, options.set, study);
     for (const Experiment& experiment : study.experiments)

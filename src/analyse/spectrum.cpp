@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t max_eigenvalues = 40;
 constexpr std::size_t points_of_small_model = 1000, points_of_large_model = 100;
 constexpr std::size_t largest_small_model = 10;
-constexpr double negligible = 1e-14;
+constexpr double negligible = 1e-14, ritz_shortfall = 1.01;
 
 using Vector = std::vector<double>;
 
@@ -104,10 +104,22 @@ class ReducedJacobian {
   std::optional<LeastNorm> constraints_;
 };
 
-std::vector<std::complex<double>> eigenvalues_of(const ReducedJacobian& matrix) {
-  if (matrix.size() > max_eigenvalues)
-    return KrylovProjection(std::cref(matrix), matrix.size(), max_eigenvalues)
-        .ritz_values(max_eigenvalues);
+// Ritz values fall a little short of the spectrum's edge, and no eigenvalue exceeds the norm. Where
+// the two nearly meet, as in diffusion, the norm is the safer one for a stable step.
+std::vector<std::complex<double>> outermost_eigenvalues(const ReducedJacobian& matrix,
+                                                        double norm) {
+  auto values = KrylovProjection(std::cref(matrix), matrix.size(), max_eigenvalues)
+                    .ritz_values(max_eigenvalues);
+  double radius = 0;
+  for (const auto value : values) radius = std::max(radius, std::abs(value));
+  if (radius < norm && norm < ritz_shortfall * radius) {
+    for (auto& value : values) value *= norm / radius;
+  }
+  return values;
+}
+
+std::vector<std::complex<double>> eigenvalues_of(const ReducedJacobian& matrix, double norm) {
+  if (matrix.size() > max_eigenvalues) return outermost_eigenvalues(matrix, norm);
   Vector dense;
   for (std::size_t j = 0; j < matrix.size(); ++j)
     std::ranges::copy(matrix.column(j), std::back_inserter(dense));
@@ -134,7 +146,8 @@ std::vector<Spectrum> spectra_along(const Equations& model, const Path& path) {
     const double later = path.time(chosen[std::min(k + 1, chosen.size() - 1)]);
     const Vector values = entries_at(t, path.point(chosen[k]));
     const ReducedJacobian matrix(model, rows, values, path.sizes());
-    spectra.push_back({t, (later - earlier) / 2, matrix.norm(), eigenvalues_of(matrix)});
+    const double norm = matrix.norm();
+    spectra.push_back({t, (later - earlier) / 2, norm, eigenvalues_of(matrix, norm)});
   }
   return spectra;
 }

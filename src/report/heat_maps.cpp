@@ -95,7 +95,7 @@ void add_colour_bar(Picture& picture, Point corner, double height, Axis scale,
     const Point at{corner.x + bar_width, corner.y + height * (1 - scale.share(tick.value))};
     add_tick_line(picture, at, "h4");
     picture.add_tick(at.x + 7, at.y + 4, tick, Picture::Anchor::start);
-    letters = std::max(letters, character_count(tick.label) + (tick.exponent ? 2 : 0));
+    letters = std::max(letters, character_count(tick.label) + (tick.exponent ? 3 : 0));
   }
   const double x = corner.x + bar_width + 26 + letter_width * static_cast<double>(letters);
   picture.add_upright_label(x, corner.y + height / 2, label);

@@ -9,7 +9,7 @@
 namespace odesmith {
 namespace {
 
-constexpr double exponent_letter_width = 5.2, note_letter_width = 6;
+constexpr double digit_width = 7.6, exponent_letter_width = 5.2, note_letter_width = 6;
 
 }  // namespace
 
@@ -77,7 +77,7 @@ void Picture::add_tick(double x, double y, const Tick& tick, Anchor anchor) {
   }
   const std::string exponent =
       (*tick.exponent < 0 ? "−" : "") + std::to_string(std::abs(*tick.exponent));
-  const double before = letter_width * static_cast<double>(character_count(tick.label));
+  const double before = digit_width * static_cast<double>(character_count(tick.label));
   const double after = exponent_letter_width * static_cast<double>(character_count(exponent));
   const double joint = x + before - static_cast<double>(anchor) / 2 * (before + after);
   add(joint, y, R"(text-anchor="end")", tick.label);

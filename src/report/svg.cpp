@@ -61,6 +61,13 @@ Axis vertical_axis(const Panel& panel, const Axis& x) {
       }
     }
   }
+  // A level would be lost on the panel's frame.
+  const double margin = panel.logarithmic ? 0 : (high - low) / 100;
+  for (const Series& series : panel.series) {
+    if (series.curve.empty() || !is_steady(series.curve.back())) continue;
+    low = std::min(low, series.curve.back().y - margin);
+    high = std::max(high, series.curve.back().y + margin);
+  }
   // Bands get room too, but may not dwarf the curves.
   const double room = panel.logarithmic ? 0 : (high - low) / 4;
   const std::pair limits{low - room, high + room};

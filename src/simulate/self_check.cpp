@@ -276,9 +276,9 @@ std::string SelfCheck::doubt(const Trajectory& other, const Trajectory& better) 
   }
   return fmt::format(
       "{} is not reliable from {} = {:.6g} on: solves at the tightest tolerances differ by up to "
-      "{:.2g} of its size; the problem may be chaotic or ill-conditioned",
+      "{} of its size; the problem may be chaotic or ill-conditioned",
       quote(names_[last_.column]), model_.time.name,
-      first_disagreement(other, better, names_.size(), allowed_), last_.size);
+      first_disagreement(other, better, names_.size(), allowed_), rounded(last_.size, 2));
 }
 
 void solve_checked(Solver& solver, Job job, std::span<const std::string> names, double accuracy,
