@@ -1,6 +1,6 @@
 """Solve and fit ordinary differential equations: fast, and never silently wrong."""
 
-from odesmith._analysis import ClosedForm, Diagnosis
+from odesmith._analysis import ClosedForm, Convergence, Diagnosis
 from odesmith._core import version as __version__
 from odesmith._errors import InputError, OdesmithWarning
 from odesmith._fit import Estimate, Fit
@@ -8,9 +8,11 @@ from odesmith._ivp import solve_ivp
 from odesmith._model import Model, fit_petab, load
 from odesmith._solution import Solution, SolveError
 from odesmith._sweep import Sweep
+from odesmith._textbook import converge, exact
 
 __all__ = [
     "ClosedForm",
+    "Convergence",
     "Diagnosis",
     "Estimate",
     "Fit",
@@ -21,6 +23,8 @@ __all__ = [
     "SolveError",
     "Sweep",
     "__version__",
+    "converge",
+    "exact",
     "fit_petab",
     "load",
     "solve_ivp",

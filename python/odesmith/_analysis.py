@@ -1,9 +1,10 @@
-"""The results of `Model.diagnose` and `Model.exact`."""
+"""The results of `Model.diagnose`, `converge` and `exact`."""
 
 from __future__ import annotations
 
 import html
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Diagnosis:
     lipschitz: float | None
     condition: float | None
     blow_up: float | None
+    stable_step: dict[str, float | None]
     global_error: dict[str, float]
     findings: list[str]
     warnings: list[str]
@@ -27,11 +29,29 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
+class Convergence:
+    """`rows` and `order` are by method. A row has the keys of the command line's JSON."""
+
+    rows: dict[str, list[dict[str, Any]]]
+    order: dict[str, float | None]
+    warnings: list[str]
+    text: str = field(repr=False)
+    svg: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text.rstrip()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>{self.svg}"
+
+
+@dataclass(frozen=True)
 class ClosedForm:
     """`solution` has each variable's formula in the `.ode` notation."""
 
     solution: dict[str, str]
     latex: dict[str, str]
+    constants: list[str]
     conditions: list[str]
     max_error: float | None
     warnings: list[str]

@@ -7,11 +7,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 MOST_PANELS = 16
+MOST_COLUMNS = 20
+
+
+def plain(text: str) -> str:
+    return text.replace("$", r"\$")  # Matplotlib would read a formula.
 
 
 def label(name: str, units: Mapping[str, str]) -> str:
-    text = f"{name} [{units[name]}]" if units.get(name) else name
-    return text.replace("$", r"\$")  # Matplotlib would read a formula.
+    return plain(f"{name} [{units[name]}]" if units.get(name) else name)
 
 
 def panels(
@@ -36,6 +40,8 @@ def panels(
 
 def html_table(header: Sequence[str], rows: Iterable[Sequence[object]], caption: str) -> str:
     def cells(tag: str, row: Sequence[object]) -> str:
+        if len(row) > MOST_COLUMNS:
+            row = [*row[: MOST_COLUMNS // 2], "…", *row[-MOST_COLUMNS // 2 + 1 :]]
         texts = (
             f"{cell:.6g}" if isinstance(cell, float) else "" if cell is None else str(cell)
             for cell in row

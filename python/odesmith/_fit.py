@@ -11,6 +11,7 @@ from odesmith import _core
 from odesmith._display import html_table
 from odesmith._handle import Handle
 from odesmith._options import Executor, Options, Path
+from odesmith._plots import draw_solution
 from odesmith._solution import Solution
 
 FIRST_ROUND = 16  # So many starts are shared out where their number is left to the fit.
@@ -97,7 +98,7 @@ class Fit:
         if "group" not in options:
             options["to"] = max(point[2] for point in points)
         t, values, _, remarks = _core.simulate(self._subject.core, options)
-        return Solution(self._subject, t, values, remarks)._draw(ax, points)
+        return draw_solution(Solution(self._subject, t, values, remarks), ax, points)
 
     def __repr__(self) -> str:
         return self._text.rstrip()

@@ -50,12 +50,7 @@ class SpanOptions(TypedDict, total=False):
     to: float | None
 
 
-class SolverOptions(ValueOptions, total=False):
-    method: str
-    step: float | None
-    rtol: float | None
-    atol: float | None
-    verify: bool
+class TableOptions(TypedDict, total=False):
     map: Mapping[str, str] | None
     missing: Mapping[str, object] | None
     where: Mapping[str, object] | None
@@ -64,6 +59,20 @@ class SolverOptions(ValueOptions, total=False):
     start_from_data: bool
     interpolate: str
     encoding: str | None
+
+
+class SolverOptions(ValueOptions, TableOptions, total=False):
+    method: str
+    step: float | None
+    rtol: float | None
+    atol: float | None
+    verify: bool
+
+
+class ConvergeOptions(ValueOptions, SpanOptions, TableOptions, total=False):
+    steps: ArrayLike | None
+    exact: Mapping[str, str] | None
+    columns: str | Sequence[str] | None
 
 
 class ExactOptions(ValueOptions, SpanOptions, total=False):
@@ -125,6 +134,9 @@ def _labels(where: Mapping[str, object]) -> object:
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "set": dict,
     "at": lambda times: np.asarray(times, dtype=float).ravel().tolist(),
+    "steps": lambda steps: np.asarray(steps, dtype=float).ravel().tolist(),
+    "exact": lambda formulas: list(formulas.items()),
+    "methods": _names,
     "columns": _names,
     "estimate": _names,
     "each": _names,

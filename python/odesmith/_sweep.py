@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from odesmith import _core
-from odesmith._display import html_table, label, panels
+from odesmith._array_plots import MOST_RUNS
+from odesmith._display import html_table
 from odesmith._handle import Handle
 from odesmith._options import Array, Columns, Executor, Options
+from odesmith._sweep_plots import Runs, draw_band, draw_response, draw_runs
 
 SHARDS = 64
 
@@ -23,7 +25,7 @@ class Sweep:
     their place in these arrays. Times that a run did not reach hold NaN.
     """
 
-    def __init__(self, model: Handle, parts: Sequence[Any]) -> None:
+    def __init__(self, model: Handle, parts: Sequence[Any], picked: Sequence[str]) -> None:
         def joined(field: int) -> Array:
             return (
                 parts[0][field]
@@ -32,6 +34,7 @@ class Sweep:
             )
 
         self._model = model
+        self._picked = picked
         self._time_name: str = parts[0][0]
         self.names: list[str] = parts[0][2]
         self.varied: dict[str, Array] = dict(zip(parts[0][1], joined(4).T, strict=True))
@@ -73,21 +76,27 @@ class Sweep:
         }
         return pandas.DataFrame({**columns, **variables, "sweep_status": status[runs]})
 
-    def plot(self, ax: Any = None, quantiles: tuple[float, float] = (0.05, 0.95)) -> Any:
-        """Draws the median of the sound runs in a band with Matplotlib. Returns the figure."""
-        sound = np.delete(np.arange(len(self)), list(self.troubles))
-        t = self.t[sound]
-        if len(t) == 0 or not (t == t[0]).all():
-            raise _core.InputError("a band needs sound runs with the same times")
-        units = self._model.units
-        figure, axes_of = panels(self._time_name, self.names, units, ax)
-        for name, axes in axes_of.items():
-            low, high, median = np.quantile(self[name][sound], [*quantiles, 0.5], axis=0)
-            (line,) = axes.plot(t[0], median, label=label(name, units))
-            axes.fill_between(t[0], low, high, color=line.get_color(), alpha=0.25, linewidth=0)
-        if ax is not None:
-            ax.legend()
-        return figure
+    def plot(self, ax: Any = None, quantiles: tuple[float, float] | None = None) -> Any:
+        """Draws with Matplotlib, and returns the figure.
+
+        Up to 12 runs are labelled curves. More, or any with `quantiles`, are the median of the
+        sound runs in a band. Runs of one row each are the response to a varied parameter.
+        """
+        runs = Runs(
+            self._time_name,
+            self.names,
+            self._model.units,
+            self._picked,
+            self.varied,
+            self.t,
+            self.values,
+            list(self.troubles),
+        )
+        if self.t.shape[1] == 1 and self.varied:
+            return draw_response(runs, ax)
+        if quantiles is None and len(self) <= MOST_RUNS:
+            return draw_runs(runs, ax)
+        return draw_band(runs, ax, quantiles or (0.05, 0.95))
 
     def __repr__(self) -> str:
         return f"<Sweep: {len(self)} runs over {', '.join(self.varied)}>"
@@ -125,10 +134,11 @@ def sweep_on(
     options["samples"] = [
         (name, np.ascontiguousarray(column, dtype=float)) for name, column in samples.items()
     ]
+    picked = options.get("columns") or []
     if executor is None:
-        return Sweep(model, [_run_shard(model, options)])
+        return Sweep(model, [_run_shard(model, options)], picked)
     options = options | {"shards": SHARDS, "threads": options.get("threads") or 1}
     futures = [
         executor.submit(_run_shard, model, options | {"shard": k + 1}) for k in range(SHARDS)
     ]
-    return Sweep(model, [future.result() for future in futures])
+    return Sweep(model, [future.result() for future in futures], picked)

@@ -57,7 +57,28 @@ nb::tuple diagnose_model(const Model& model, nb::dict given) {
   return nb::make_tuple(to_json(result), plot_svg(result));
 }
 
-std::string solve_exactly(const Model& model, nb::dict given) {
+nb::tuple converge_model(const Model& model, nb::dict given) {
+  Keywords keywords(std::move(given));
+  ConvergeOptions options;
+  std::vector<std::string> methods;
+  options.set = keywords.values(&model);
+  keywords.take("from_", options.from);
+  keywords.take("to", options.to);
+  keywords.take("methods", methods);
+  keywords.take("steps", options.steps);
+  keywords.take("exact", options.exact);
+  keywords.take("columns", options.columns);
+  const Data data = keywords.data();
+  log_notes(model, data);
+  keywords.finish();
+  const MethodComparison result =
+      unlocked([&] { return compare_methods(model, data, options, methods); });
+  if (methods.size() > 1) return nb::make_tuple(to_json(result), to_text(result), plot_svg(result));
+  return nb::make_tuple(to_json(result), to_text(result.methods[0]), plot_svg(result.methods[0]));
+}
+
+std::string solve_exactly(const OpenModel& open, nb::dict given) {
+  const Model& model = open.model;
   Keywords keywords(std::move(given));
   ExactOptions options;
   options.set = keywords.values(&model);
@@ -66,8 +87,20 @@ std::string solve_exactly(const Model& model, nb::dict given) {
   keywords.take("time_limit", options.time_limit);
   keywords.take("python", options.python);
   keywords.finish();
-  const ClosedForm result = unlocked([&] { return exact(model, options); });
+  const ClosedForm result = unlocked([&] { return exact(open, options); });
   return to_json(result);
+}
+
+nb::list arrays_among(const std::vector<std::string>& names,
+                      const std::vector<std::string>& picked) {
+  nb::list list;
+  for (const ArrayColumns& array : find_arrays(names, picked)) {
+    nb::list indices;
+    for (const IndexRange& range : array.indices)
+      indices.append(nb::make_tuple(range.first, range.count));
+    list.append(nb::make_tuple(array.name, indices, array.cells, array.replaced));
+  }
+  return list;
 }
 
 }  // namespace
@@ -84,5 +117,12 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_fit(module);
   bind_trace(module);
   module.def("diagnose", diagnose_model);
-  module.def("exact", solve_exactly);
+  module.def("converge", converge_model);
+  module.def("exact", [](const odesmith::Model& model, nb::dict given) {
+    return solve_exactly({model}, std::move(given));
+  });
+  module.def("exact_of_text", [](const std::string& text, nb::dict given) {
+    return solve_exactly(odesmith::OpenModel::parse(text), std::move(given));
+  });
+  module.def("find_arrays", arrays_among);
 }
