@@ -86,6 +86,9 @@ def test_no_solution_to_compare_with(converge):
     ("arguments", "words"),
     [
         (["auto"], "fixed step"),
+        (["euler,tsit5"], "'tsit5' is none"),
+        (["euler,"], "fixed step"),
+        (["euler,heun,euler"], "twice"),
         (["euler", "--steps", "0.1,-1"], "--steps"),
         (["euler", "--steps", "0.1,0.1"], "twice"),
         (["euler", "--exact", "z=t"], "not a state"),
@@ -100,3 +103,24 @@ def test_plot(converge, tmp_path):
     converge(WITCH, "heun", "--plot", tmp_path / "p.svg")
     text = "".join(ElementTree.parse(tmp_path / "p.svg").getroot().itertext())
     assert all(label in text for label in ("reference", "step 0.05", "largest error", "order 2"))
+
+
+def test_several_methods_in_one_table_and_plot(converge, tmp_path):
+    result = converge(WITCH, "euler,heun,rk4", "--json").json
+    assert {one["method"]: one["order"] for one in result["methods"]} == pytest.approx(
+        {"euler": 1, "heun": 2, "rk4": 4}, abs=0.1
+    )
+    options = "--to", 1, "--steps", "0.5,0.25", "--plot", tmp_path / "p.svg"
+    lines = converge("y' = y\ny(0) = 1", "euler,heun", *options).stdout.splitlines()
+    assert [line.split()[:3] for line in lines[1:4:2]] == [
+        ["euler", "0.5", str(1.5**2)],
+        ["heun", "0.5", str(1.625**2)],
+    ]
+    root = ElementTree.parse(tmp_path / "p.svg").getroot()
+    assert "heun, order" in "".join(root.itertext())
+    assert len(root.findall("{*}circle")) == 2 * 3  # The start and two steps of each method.
+
+
+def test_a_comparison_with_no_solution(converge):
+    run = converge("y' = y^2\ny(0) = 1", "euler,ab2", "--to", 2, status=3)
+    assert "without bound" in run.stderr and run.stdout == ""

@@ -1,7 +1,8 @@
 """`diagnose`, on problems whose stiffness, growth and errors are known."""
 
 import csv
-from math import exp
+import re
+from math import cos, exp, log, pi
 from xml.etree import ElementTree
 
 import pytest
@@ -146,3 +147,39 @@ def test_sentences_and_plot(tmp_path):
 def test_a_model_without_states_is_refused(write):
     run = odesmith("diagnose", write("m.ode", "v = t"), "--to", 1, status=2)
     assert "needs a differential equation" in run.stderr
+
+
+ROD = "u0 = 0\nu61 = 0\n" + "".join(
+    f"u{i}' = u{i - 1} - 2 * u{i} + u{i + 1}\nu{i}(0) = 1\n" for i in range(1, 61)
+)
+
+
+# RK4 reaches to 2.7853 on the negative axis, and to sqrt(8) on the imaginary one.
+@pytest.mark.parametrize(
+    ("text", "euler", "rk4"),
+    [
+        ("y' = -15 * y\ny(0) = 1", 2 / 15, 2.7853 / 15),
+        ("y' = -y / 1000\ny(0) = 1", 2000, 2785.3),
+        ("y'' = -4 * y\ny(0) = 1\ny'(0) = 0", 2 * log(2) / (4 * 100), 8**0.5 / 2),
+        ("y' = y\ny(0) = 1e-30", None, None),
+        (ROD, 2 / (2 + 2 * cos(pi / 61)), 2.7853 / (2 + 2 * cos(pi / 61))),
+    ],
+    ids=["decay", "slow decay", "undamped", "growth", "rod"],
+)
+def test_the_largest_stable_steps(diagnose, text, euler, rk4):
+    expected = pytest.approx({"euler": euler, "rk4": rk4}, rel=1e-3)
+    assert diagnose(text, "--to", 100)["stable_step"] == expected
+
+
+def test_eulers_limit_on_a_damped_spring_is_the_textbooks(diagnose):
+    result = diagnose("y'' = -0.1 * y' - y\ny(0) = 1\ny'(0) = 0", "--to", 10)
+    assert result["stable_step"]["euler"] == pytest.approx(0.1)
+    assert any("about 0.1 for Euler's method" in finding for finding in result["findings"])
+
+
+def test_percentages_and_counts_have_no_exponent(write, diagnose):
+    file = write("e.ode", "y' = -15 * y\ny(0) = 1")
+    run = odesmith("simulate", file, "--method", "euler", "--step", 0.25, "--to", 1)
+    assert re.search(r"off by up to [1-9]\d*0 %", run.stderr)
+    findings = diagnose("y' = -3.3e4 * (y - cos(t))\ny(0) = 0", "--to", 2)["findings"]
+    assert "needs about 20000 steps" in findings[0]

@@ -190,7 +190,7 @@ def test_json_and_the_plot(sweep, tmp_path):
     result = sweep(DECAY, "--vary", "k=0:1:5", "--json", "--plot", tmp_path / "band.svg").json
     assert result["header"] == ["sweep_run", "k", "t", "y", "sweep_status"]
     assert result["rows"][-1] == [5, 1, 2, pytest.approx(math.exp(-2)), "ok"]
-    assert "5 runs" in (tmp_path / "band.svg").read_text()
+    assert "k = 0.25" in (tmp_path / "band.svg").read_text()
 
 
 def test_an_interrupted_sweep_leaves_the_old_file(write, tmp_path):

@@ -120,7 +120,7 @@ def test_sweep():
     k, start = (result.varied[name][:, None] for name in ("k", "y.0"))
     assert result["y"] == pytest.approx(start * np.exp(-k * result.t), rel=1e-6)
     assert result.to_pandas().shape == (40, 6)
-    assert result.plot().axes[0].lines[0].get_ydata()[0] == 1.5
+    assert result.plot(quantiles=(0.05, 0.95)).axes[0].lines[0].get_ydata()[0] == 1.5
     with pytest.warns(odesmith.OdesmithWarning, match="1 of 2 runs"):
         troubled = odesmith.Model("y' = k*y^2\ny(0) = 1\nk = 0").sweep(vary={"k": "0,1"}, at=2)
     assert list(troubled.troubles) == [1]
