@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/omission.hpp"
 #include "base/text.hpp"
 #include "formats/ode/boundary.hpp"
 #include "formats/ode/declared_units.hpp"
@@ -361,7 +362,8 @@ class Reader {
     if (model_.boundary) return complete_boundary(model_, *model_.boundary, scope_, open);
     if (open.empty()) return;
     const State& state = model_.states[open[0]];
-    refuse(state.span, quote(state.name) + " has no initial value",
+    refuse({Omission::Missing::Kind::initial_value, state.name, model_.start}, state.span,
+           quote(state.name) + " has no initial value",
            fmt::format("add a line such as {}({}) = 0", state.name, model_.start));
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "base/omission.hpp"
 #include "base/text.hpp"
 #include "expr/traverse.hpp"
 #include "formats/builtins.hpp"
@@ -102,7 +103,10 @@ void Scope::undefined(const Item& item) const {
   } else if (find_builtin(key) != nullptr) {
     hint = fmt::format("a function takes its argument in brackets: {}(x)", key);
   }
-  refuse(item.span, quote(key) + " is not defined", hint);
+  using Lack = Omission::Missing::Kind;
+  const bool is_plain = item.kind == Item::Kind::name && item.primes == 0;
+  refuse({is_plain ? Lack::definition : Lack::other, key}, item.span,
+         quote(key) + " is not defined", hint);
 }
 
 void Scope::require_arguments(const Item& item, bool fits, std::size_t expected) const {
