@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +44,8 @@ struct [[nodiscard]] Diagnosis {
   std::optional<double> condition;  ///< How much a relative change of the start values grows.
   std::optional<double> blow_up;    ///< The time at which the solution becomes infinite.
   std::optional<double> euler_step, rk4_step;  ///< The largest steps at which these are stable.
+  std::map<std::string, double> steady_state;  ///< The states that the run comes to.
+  std::optional<bool> stable;                  ///< Whether a small deviation from those dies away.
   std::vector<Error> global_error;             ///< Each state's error under `simulate`.
   std::vector<std::string> findings;           ///< All of the above, in sentences.
   Curves solution;                             ///< The first few states.

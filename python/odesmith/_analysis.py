@@ -16,6 +16,8 @@ class Diagnosis:
     condition: float | None
     blow_up: float | None
     stable_step: dict[str, float | None]
+    steady_state: dict[str, float] | None
+    stable: bool | None
     global_error: dict[str, float]
     findings: list[str]
     warnings: list[str]

@@ -5,6 +5,7 @@
 #include "analyse/growth.hpp"
 #include "analyse/lipschitz.hpp"
 #include "analyse/stability.hpp"
+#include "analyse/steady.hpp"
 #include "base/curve_sorter.hpp"
 #include "base/text.hpp"
 #include "integrate/diagnosis.hpp"
@@ -41,10 +42,11 @@ class Examination {
     if (path_.rows() == 0) return result_;
     find_stiffness();
     find_stable_steps();
-    find_lipschitz_constant();
+    if (!model_.delay) find_lipschitz_constant();
     if (!path_.breakdown()) {
       find_condition();
       find_global_error();
+      diagnose_steady_states(subject_, path_, result_);
     }
     keep_solution();
     return result_;
@@ -171,7 +173,8 @@ class Examination {
       result_.growth.push_back({growth.times[row], growth.factors[row]});
       condition = std::max(condition, growth.factors[row]);
       if (!lost && condition > ill_conditioned) lost = growth.times[row];
-      if (condition > ill_conditioned * growth.factors[row])
+      // With a delay, even a single state's change can pass through zero.
+      if (condition > ill_conditioned * growth.factors[row] && !model_.delay)
         lowest = std::min(lowest, growth.factors[row]);
       if (!regrown && growth.factors[row] > ill_conditioned * lowest) regrown = growth.times[row];
     }
@@ -256,11 +259,28 @@ class Examination {
   Diagnosis result_;
 };
 
+// For a model that has no span, not even from its data.
+std::optional<double> settling_time(const std::shared_ptr<const Equations>& model,
+                                    const Study& study, const AnalysisOptions& options) {
+  const Experiment& experiment = study.experiments[0];
+  if (!experiment.measurements.empty() || !experiment.forcing.doses.empty() ||
+      !model->inputs.empty())
+    return std::nullopt;
+  const SimulateOptions at_rest{.set = options.set, .at = {infinity}};
+  Simulation simulation(model, study, at_rest, state_columns(*model));
+  const Experiment& own = simulation.study().experiments[0];
+  Trajectory limit;
+  simulation.solver(own).run(simulation.job(own), limit);
+  return limit.breakdown ? std::nullopt : std::optional(limit.settled_by);
+}
+
 }  // namespace
 
 Diagnosis diagnose(const std::shared_ptr<const Equations>& model, Study study,
                    const AnalysisOptions& options) {
-  return Examination(model, std::move(study), options).run();
+  AnalysisOptions spanned = options;
+  if (!options.to && !model->to) spanned.to = settling_time(model, study, options);
+  return Examination(model, std::move(study), spanned).run();
 }
 
 }  // namespace odesmith

@@ -1,6 +1,7 @@
 #include "analyse/growth.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/random.hpp"
 #include "expr/traverse.hpp"
@@ -105,10 +106,16 @@ std::vector<double> trusted_sizes(const Subject& subject, const Path& path,
 
 Growth growth_of_changes(const Subject& subject, const Path& path, const Tolerance& tolerance) {
   const auto model = std::make_shared<Equations>(subject.model());
+  Job job = subject.job();
+  // A steady start is changed like a given one.
+  for (const SteadyStart& start : std::exchange(model->steady_start, {})) {
+    job.parameters[start.value] = path.point(0)[model->states.size() + start.value];
+    model->parameters[start.value].value = model->graph.constant(job.parameters[start.value]);
+    model->boundary.reset();
+  }
   const auto [directions, changes, separate] = model->states.size() <= max_separate_states
                                                    ? separate_directions(subject, path)
                                                    : joint_directions(subject, path, *model);
-  Job job = subject.job();
   job.parameters.resize(model->parameters.size());
   job.tolerance = tolerance;
   job.rows_per_step = 0;

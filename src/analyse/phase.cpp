@@ -128,6 +128,7 @@ class PhaseAnalysis {
       if (!axis->state) return quote(axis->name) + " has no differential equation of its own";
       const Id rate = model_.states[*axis->state].equation;
       const std::string reads = "the rate of " + quote(axis->name) + " depends on ";
+      if (contains(model_.graph, std::array{rate}, Op::past)) return reads + "the past";
       for (const std::size_t i : symbols_in(model_.graph, rate, Argument::state)) {
         if (i != x_.state && i != y_.state) return reads + quote(model_.states[i].name);
       }

@@ -118,24 +118,36 @@ std::vector<std::complex<double>> outermost_eigenvalues(const ReducedJacobian& m
   return values;
 }
 
-std::vector<std::complex<double>> eigenvalues_of(const ReducedJacobian& matrix, double norm) {
-  if (matrix.size() > max_eigenvalues) return outermost_eigenvalues(matrix, norm);
+std::vector<std::complex<double>> eigenvalues_of(const ReducedJacobian& matrix) {
   Vector dense;
   for (std::size_t j = 0; j < matrix.size(); ++j)
     std::ranges::copy(matrix.column(j), std::back_inserter(dense));
   return eigenvalues(dense, matrix.size());
 }
 
-}  // namespace
-
-std::vector<Spectrum> spectra_along(const Equations& model, const Path& path) {
-  Graph graph = model.graph;
-  const SparseRows rows = jacobian(graph, right_hand_sides(model));
+std::vector<Id> entries_of(const SparseRows& rows) {
   std::vector<Id> entries;
   for (const auto& row : rows) {
     for (const SparseEntry& entry : row) entries.push_back(entry.value);
   }
-  PointFunction entries_at(graph, entries, rows.size());
+  return entries;
+}
+
+}  // namespace
+
+std::vector<std::complex<double>> all_eigenvalues(const Equations& model, double t,
+                                                  const std::vector<double>& point,
+                                                  const std::vector<double>& sizes) {
+  Graph graph = model.graph;
+  const SparseRows rows = jacobian(graph, right_hand_sides(model));
+  const Vector values = PointFunction(graph, entries_of(rows), rows.size())(t, point);
+  return eigenvalues_of(ReducedJacobian(model, rows, values, sizes));
+}
+
+std::vector<Spectrum> spectra_along(const Equations& model, const Path& path) {
+  Graph graph = model.graph;
+  const SparseRows rows = jacobian(graph, right_hand_sides(model));
+  PointFunction entries_at(graph, entries_of(rows), rows.size());
 
   const std::vector<std::size_t> chosen = path.some_rows(
       rows.size() <= largest_small_model ? points_of_small_model : points_of_large_model);
@@ -147,7 +159,9 @@ std::vector<Spectrum> spectra_along(const Equations& model, const Path& path) {
     const Vector values = entries_at(t, path.point(chosen[k]));
     const ReducedJacobian matrix(model, rows, values, path.sizes());
     const double norm = matrix.norm();
-    spectra.push_back({t, (later - earlier) / 2, norm, eigenvalues_of(matrix, norm)});
+    spectra.push_back({t, (later - earlier) / 2, norm,
+                       matrix.size() > max_eigenvalues ? outermost_eigenvalues(matrix, norm)
+                                                       : eigenvalues_of(matrix)});
   }
   return spectra;
 }

@@ -17,4 +17,9 @@ struct Spectrum {
 
 std::vector<Spectrum> spectra_along(const Equations& model, const Path& path);
 
+/// All eigenvalues at one `point` of a path, whose states have these `sizes`.
+std::vector<std::complex<double>> all_eigenvalues(const Equations& model, double t,
+                                                  const std::vector<double>& point,
+                                                  const std::vector<double>& sizes);
+
 }  // namespace odesmith

@@ -56,6 +56,7 @@ struct Trajectory {
   std::int64_t instants = 0;   // So many times a step had to end for an event or a sample.
   double next_instant = 0;     // The first after the end that is known, or infinity.
   double settled_by = 0;       // With a row at infinity: from here on, a plot would show no change.
+  double rested_until = 0;     // And the time at which that row was found.
   bool acts_at_start = false;  // An event has fired there.
   std::string_view first_method;
   std::vector<MethodChange> method_changes;

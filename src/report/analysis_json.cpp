@@ -71,6 +71,8 @@ std::string to_json(const Diagnosis& diagnosis) {
   json["blow_up"] = or_null(diagnosis.blow_up);
   json["stable_step"] = {{"euler", or_null(diagnosis.euler_step)},
                          {"rk4", or_null(diagnosis.rk4_step)}};
+  json["steady_state"] = diagnosis.steady_state.empty() ? Json() : Json(diagnosis.steady_state);
+  json["stable"] = diagnosis.stable ? Json(*diagnosis.stable) : Json();
   json["global_error"] = Json::object();
   for (const auto& error : diagnosis.global_error)
     json["global_error"][error.name] = error.absolute;

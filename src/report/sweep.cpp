@@ -28,7 +28,7 @@ void SweepWriter::add_number(std::string& text, double value) const {
     text.append(digits.data(),
                 std::to_chars(digits.begin(), digits.end(), value == 0 ? 0.0 : value).ptr);
   } else {
-    text += json_ ? "null" : "nan";
+    text += json_ ? "null" : std::isnan(value) ? "nan" : value > 0 ? "inf" : "-inf";
   }
   text += ',';
 }

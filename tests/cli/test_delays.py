@@ -285,3 +285,13 @@ def test_a_delay_that_turns_negative_ends_the_run_there(write):
 def test_what_looks_like_a_product_gets_a_warning(write):
     model = write("m.ode", "y' = y(x - 1)\nx' = 0\nx(0) = 0.5\ny(0) = 1")
     assert "to multiply" in odesmith("simulate", model, "--to", 1).stderr
+
+
+def test_converge_measures_an_order_with_a_delay(write):
+    options = ["--method", "heun", "--step", 0.25, "--to", 9, "--json"]
+    result = odesmith("converge", write("m.ode", CLOSED["constant"][0]), *options).json
+    assert result["order"] == pytest.approx(2, abs=0.1)
+
+
+def test_check_runs_a_model_with_a_delay(write):
+    assert "tau" in odesmith("check", write("m.ode", CLOSED["with-units"][0])).stdout

@@ -219,3 +219,24 @@ def test_only_a_measurement_may_be_at_infinity(write):
     model = write("m.ode", "x' = -x\nx(0) = 0\non AMT then x = x + AMT")
     run = odesmith("simulate", model, write("d.csv", "t,AMT\n0,1\ninf,1"), status=2)
     assert "d.csv:3" in run.stderr and "only a measurement" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "stable", "words"),
+    [
+        ("x' = x * (2 - x)\nx(0) = 0.1", 2, True, "time scale of 0.5"),
+        ("x' = x * (2 - x)\nx(0) = 0", 0, False, "unstable"),
+        ("x' = y - 3 * x\ny' = 3 * x - y\nx(0) = 4\ny(0) = 0", 1, True, "conserved total"),
+        ("x'' = -x\nx(0) = 0\nx'(0) = 0", 0, None, "neutral"),
+        ("x' = x * (2 - x)\nx'(0) = 0\nx(0) = 3", 2, True, "starts at rest"),
+        # The roots are those of Lambert's W: -0.318 + 1.337i at -1, and 0.173 + 1.674i at -2.
+        ("x' = 1 - x(t - 1)\nx(0) = 0", 1, True, "3.14, and oscillates with a period of 4.7"),
+        ("x' = -2 * x(t - 1)\nx(0) = 0", 0, False, "5.79, and oscillates with a period of 3.75"),
+    ],
+)
+def test_diagnose_says_whether_the_state_is_stable(write, text, value, stable, words):
+    result = odesmith("diagnose", write("m.ode", text), "--json").json
+    assert result["steady_state"]["x"] == pytest.approx(value, abs=1e-6)
+    assert result["stable"] is stable
+    assert words in " ".join(result["findings"])
+    assert result["warnings"] == [] or not stable

@@ -5,6 +5,8 @@
 namespace odesmith {
 namespace {
 
+// Of a step's change. The interpolants of high order sum terms that are far larger than that.
+constexpr double polynomial_rounding = 8000 * epsilon;
 constexpr double longest_guess = 2;  // In lengths of the last step.
 
 // Just after `t`. Before the first sample it has that one's value.
@@ -106,7 +108,8 @@ void SignalWriter::write_step(const Polynomial& solution, double t, double size)
       terms[1] = solution.start[*state];
       for (std::size_t k = 1; k <= solution.degree; ++k)
         terms[k + 1] = solution.coefficient(k, *state);
-      terms[0] = weight(s, std::max(std::abs(terms[1]), std::abs(workspace_.next[*state])));
+      terms[0] = weight(s, std::max(std::abs(terms[1]), std::abs(workspace_.next[*state]))) +
+                 polynomial_rounding * std::abs(terms[2]);
       continue;
     }
     std::fill_n(terms, solution.degree + 2, 0);

@@ -219,6 +219,7 @@ void SteadyLimit::append(const Job& job, Trajectory& trajectory) const {
     trajectory.noise[place] = std::max(trajectory.noise[place], run_.noise[own]);
   }
   trajectory.take_findings(run_);
+  trajectory.rested_until = run_.times[last];
   trajectory.settled_by = run_.stopped ? run_.times[last] : settled_by();
 }
 
