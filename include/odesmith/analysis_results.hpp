@@ -24,9 +24,26 @@ struct [[nodiscard]] Check {
     double value;
   };
 
+  /// A statement with a `for`.
+  struct Loop {
+    std::size_t line;
+    std::string ranges;                  ///< As in "i in 1..9, j in 1..3".
+    std::size_t count, states, derived;  ///< How many statements it gives, and what they define.
+  };
+  /// A sum of species that no reaction changes.
+  struct Conserved {
+    std::vector<std::pair<std::string, double>> weights;
+    double total = 0;  ///< Its value at the start.
+    bool is_set_by_events = false;
+  };
+
   std::vector<Variable> states;
   std::vector<Variable> derived;  ///< These include the algebraic unknowns.
   std::vector<Parameter> parameters;
+  std::vector<Loop> loops;
+  /// Each species, with the rate that its reactions give it.
+  std::vector<std::pair<std::string, std::string>> equations;
+  std::vector<Conserved> conserved;
   std::vector<std::string> warnings;
 };
 

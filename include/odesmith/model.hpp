@@ -21,6 +21,7 @@ struct ParameterInfo {
   std::optional<double> nominal;
   bool is_initial_value;
   bool follows_others;  ///< Its definition reads other parameters.
+  std::string array{};  ///< That of which it is an element, such as "u(0)" for "u[3](0)".
 };
 
 /// A model's equations. It never changes, is cheap to copy, and can be shared between threads.
@@ -51,7 +52,17 @@ class Model {
   std::optional<std::string> parameter_name(std::string_view spelling) const;
   /// Throws `InputError` on behalf of the option `asker` if `spelling` means no parameter.
   void require_parameter(std::string_view spelling, std::string_view asker) const;
+  /// The same if it means one that fixes the size of an array, or an index.
+  void require_adjustable(std::string_view spelling, std::string_view asker) const;
   bool is_boundary_value_problem() const;
+
+  /// The model with the sizes of its arrays that `set` gives. Each call that takes a `set` does
+  /// this by itself. Throws `InputError`.
+  Model sized_for(const Values& set) const;
+  /// `set` with the elements of `arrays` added. Throws `InputError`.
+  Values with_arrays(Values set, const ArrayValues& arrays) const;
+  /// `names` with the elements of each array of parameters in its place.
+  std::vector<std::string> element_names(const std::vector<std::string>& names) const;
 
  private:
   friend struct Access;

@@ -19,6 +19,13 @@ namespace odesmith {
 /// Parameters and initial values by name: `{{"k", 0.3}, {"x(0)", 2}}`.
 using Values = std::map<std::string, double>;
 
+/// The values of a whole array, the last index fastest. One that is flat suits any shape.
+struct ArrayValue {
+  std::vector<std::size_t> shape;
+  std::vector<double> values;
+};
+using ArrayValues = std::map<std::string, ArrayValue>;
+
 /// How tables are read.
 struct DataOptions {
   std::map<std::string, std::string> map{};           ///< A column's name in the model.

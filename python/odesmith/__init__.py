@@ -1,6 +1,6 @@
 """Solve and fit ordinary differential equations: fast, and never silently wrong."""
 
-from odesmith._analysis import ClosedForm, Diagnosis
+from odesmith._analysis import Check, ClosedForm, Diagnosis
 from odesmith._core import version as __version__
 from odesmith._errors import InputError, OdesmithWarning
 from odesmith._fit import Estimate, Fit
@@ -10,6 +10,7 @@ from odesmith._solution import Solution, SolveError
 from odesmith._sweep import Sweep
 
 __all__ = [
+    "Check",
     "ClosedForm",
     "Diagnosis",
     "Estimate",

@@ -1,9 +1,30 @@
-"""The results of `Model.diagnose` and `Model.exact`."""
+"""The results of `Model.check`, `Model.diagnose` and `Model.exact`."""
 
 from __future__ import annotations
 
 import html
 from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Check:
+    """The fields are those of `odesmith check --json`. `print` gives its tables."""
+
+    states: list[dict[str, Any]]
+    derived: list[dict[str, Any]]
+    parameters: list[dict[str, Any]]
+    loops: list[dict[str, Any]]
+    equations: list[dict[str, str]]
+    conserved: list[dict[str, Any]]
+    warnings: list[str]
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text.rstrip()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
 
 @dataclass(frozen=True)

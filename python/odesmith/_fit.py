@@ -92,8 +92,8 @@ class Fit:
         if isinstance(self._subject, str):
             raise _core.InputError("the curves of a PEtab problem are drawn by `report`")
         options = {name: value for name, value in self._options.items() if name in SIMULATE_OPTIONS}
-        points = _core.measurements(self._subject.core, dict(options))
         options |= {"stored_values": self.values, "points": 601}
+        points = _core.measurements(self._subject.core, dict(options))
         if "group" not in options:
             options["to"] = max(point[2] for point in points)
         t, values, _, remarks = _core.simulate(self._subject.core, options)

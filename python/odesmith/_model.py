@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from numpy.typing import ArrayLike
 
 from odesmith import _core, _options
-from odesmith._analysis import ClosedForm, Diagnosis
+from odesmith._analysis import Check, ClosedForm, Diagnosis
 from odesmith._errors import warn
 from odesmith._fit import Fit, fit_on
 from odesmith._handle import Handle
@@ -94,6 +94,15 @@ class Model:
             prepared(options, data),
             executor,
         )
+        warn(result.warnings)
+        return result
+
+    def check(
+        self, data: Tables | None = None, **options: Unpack[_options.DiagnoseOptions]
+    ) -> Check:
+        """The units and scales, and the equations of the reactions with what they conserve."""
+        found, text = _core.check(self._handle.core, prepared(options, data))
+        result = Check(**json.loads(found), text=text)
         warn(result.warnings)
         return result
 

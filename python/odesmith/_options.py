@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypedDict
 
@@ -41,7 +42,7 @@ class Fitted(Protocol):
 
 
 class ValueOptions(TypedDict, total=False):
-    set: Mapping[str, float] | None
+    set: Mapping[str, ArrayLike] | None
     params: Fitted | Path | None
 
 
@@ -104,7 +105,19 @@ class FitOptions(SolverOptions, total=False):
 
 
 def _names(names: str | Sequence[str]) -> list[str]:
-    return [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names)
+    if not isinstance(names, str):
+        return list(names)
+    return [name.strip() for name in re.split(r",(?![^\[]*\])", names)]
+
+
+def _take_arrays(values: Options) -> Options:
+    """Takes the sequences out of `values`. Each is returned with its shape."""
+    arrays = {}
+    for name, value in list(values.items()):
+        if not isinstance(value, float | int) and np.ndim(value) > 0:
+            array = np.asarray(values.pop(name), dtype=float)
+            arrays[name] = (array.shape, array.ravel().tolist())
+    return arrays
 
 
 def _bounds(bounds: Mapping[str, tuple[float | None, float | None]]) -> object:
@@ -141,6 +154,8 @@ def prepared(given: Mapping[str, Any], data: Tables | None = None) -> Options:
     for name, value in given.items():
         if name in _CONVERSIONS and value is not None:
             options[name] = _CONVERSIONS[name](value)
+    if options.get("set") and (arrays := _take_arrays(options["set"])):
+        options["set_arrays"] = arrays
     params = options.pop("params", None)
     if params is not None:
         if isinstance(params, str | os.PathLike):

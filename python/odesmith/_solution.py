@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from odesmith import _core
+from odesmith._arrays import select
 from odesmith._display import html_table, label, panels
 from odesmith._handle import Handle
 from odesmith._options import Array
@@ -26,7 +27,7 @@ class _Remarks:
 
 
 class Solution:
-    """`t` holds the times and `values` a row for each; `solution["x"]` is one variable."""
+    """`t` holds the times and `values` a row for each; `solution["x"]` is a variable or array."""
 
     def __init__(self, model: Handle, t: Array, values: Array, remarks: _core.Remarks) -> None:
         self._model = model
@@ -54,9 +55,7 @@ class Solution:
     def __getitem__(self, name: str) -> Array:
         if name == self._remarks.time_name:
             return self.t
-        if name not in self.names:
-            raise KeyError(f"the solution has no {name!r}; choose from {self.names}")
-        return self.values[:, self.names.index(name)]
+        return select(self.values, self.names, name, "solution")
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from odesmith import _core
+from odesmith._arrays import select
 from odesmith._display import html_table, label, panels
 from odesmith._handle import Handle
 from odesmith._options import Array, Columns, Executor, Options
@@ -54,9 +55,7 @@ class Sweep:
         return len(self.t)
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self.names:
-            raise KeyError(f"the sweep has no {name!r}; choose from {self.names}")
-        return self.values[:, :, self.names.index(name)]
+        return select(self.values, self.names, name, "sweep")
 
     def to_pandas(self) -> Any:
         """The table that the command line prints."""

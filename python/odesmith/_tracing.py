@@ -16,13 +16,12 @@ from odesmith import _core
 Function = Callable[..., Any]
 
 
-def _elementwise(name: str, arguments: int, real: Function) -> Function:
+def _elementwise(name: str, real: Function) -> Function:
     def one(*values: Any) -> Any:
         is_traced = any(isinstance(value, _core.Traced) for value in values)
         return _core.apply(name, *values) if is_traced else real(*values)
 
-    function: Function = np.frompyfunc(one, arguments, 1)
-    return function
+    return lambda *values: np.frompyfunc(one, len(values), 1)(*values)
 
 
 def _filled(shape: Any, value: Any, dtype: Any = float) -> Any:
@@ -39,21 +38,22 @@ def _array(real: Function, values: Any, dtype: Any = None) -> Any:
 
 def _replacements() -> dict[int, Function]:
     """Each stand-in is found by the identity of the real function."""
-    same = "sqrt exp log log10 sin cos tan sinh cosh tanh floor ceil".split()
+    same = "sqrt cbrt exp expm1 log log1p log2 log10 sin cos tan sinh cosh tanh floor ceil".split()
+    same += ["hypot", "erf", "erfc", "gamma", "lgamma"]
     table: dict[Any, Function] = {}
-    for name in [*same, "asin", "acos", "atan", "atan2"]:
+    for name in [*same, "asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh"]:
         numpy_name = name if name in same else "arc" + name[1:]
-        for real in (getattr(math, name), getattr(np, numpy_name)):
-            table[real] = _elementwise(name, 2 if name == "atan2" else 1, real)
-    low, high = _elementwise("min", 2, np.minimum), _elementwise("max", 2, np.maximum)
+        for real in filter(None, (getattr(math, name, None), getattr(np, numpy_name, None))):
+            table[real] = _elementwise(name, real)
+    low, high = _elementwise("min", np.minimum), _elementwise("max", np.maximum)
     table |= {
         math.fabs: abs,
         math.pow: pow,
-        np.sign: _elementwise("sign", 1, np.sign),
+        np.sign: _elementwise("sign", np.sign),
         np.minimum: low,
         np.maximum: high,
         np.clip: lambda x, lower, upper: low(high(x, lower), upper),
-        np.where: _elementwise("if", 3, lambda test, a, b: a if test else b),
+        np.where: _elementwise("if", lambda test, a, b: a if test else b),
         np.zeros: lambda shape, dtype=float: _filled(shape, 0.0, dtype),
         np.empty: lambda shape, dtype=float: _filled(shape, 0.0, dtype),
         np.ones: lambda shape, dtype=float: _filled(shape, 1.0, dtype),
@@ -64,6 +64,23 @@ def _replacements() -> dict[int, Function]:
 
 
 STAND_INS = _replacements()
+SPECIAL = {"erf": "erf", "erfc": "erfc", "gamma": "gamma", "gammaln": "lgamma", "cbrt": "cbrt"}
+
+
+def _stand_in(real: Any) -> Any:
+    """SciPy's functions are known by their names, so that it need not be imported."""
+    if id(real) in STAND_INS:
+        return STAND_INS[id(real)]
+    if isinstance(real, np.ufunc) and real.__name__ in SPECIAL:
+        return _elementwise(SPECIAL[real.__name__], real)
+    if isinstance(real, ModuleType) and real.__name__ in (
+        "numpy",
+        "math",
+        "scipy",
+        "scipy.special",
+    ):
+        return _Module(real)
+    return real
 
 
 class _Module:
@@ -71,8 +88,7 @@ class _Module:
         self._real = real
 
     def __getattr__(self, name: str) -> Any:
-        real = getattr(self._real, name)
-        return STAND_INS.get(id(real), real)
+        return _stand_in(getattr(self._real, name))
 
 
 def with_stand_ins(function: Function) -> Function:
@@ -94,13 +110,11 @@ def with_stand_ins(function: Function) -> Function:
             if name in names or name not in own:
                 continue
             value = names[name] = own[name]
-            if value is np or value is math:
-                names[name] = _Module(value)
-            elif isinstance(value, FunctionType) and value.__globals__ is own:
+            if isinstance(value, FunctionType) and value.__globals__ is own:
                 names[name] = copy(value)
                 adopt(value.__code__)
             else:
-                names[name] = STAND_INS.get(id(value), value)
+                names[name] = _stand_in(value)
         for constant in code.co_consts:
             if hasattr(constant, "co_names"):
                 adopt(constant)

@@ -91,9 +91,11 @@ Fit fit_subject(nb::handle subject, nb::dict given, const std::vector<End>& ends
 }
 
 // Each item holds its experiment, its variable, its time and its value.
-nb::list measurements(const Model& model, nb::dict given) {
+nb::list measurements(Model model, nb::dict given) {
+  Keywords keywords(std::move(given));
+  keywords.values(&model);
   nb::list list;
-  for (const Observation& one : Keywords(std::move(given)).data().measurements(model))
+  for (const Observation& one : keywords.data().measurements(model))
     list.append(nb::make_tuple(one.experiment, one.variable, one.time, one.value));
   return list;
 }

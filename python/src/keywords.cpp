@@ -33,19 +33,31 @@ void Keywords::take(SolverOptions& options) {
   take("verify", options.verify);
 }
 
-Values Keywords::values(const Model* model, const std::vector<std::string>& unbounded) {
+Values Keywords::values(Model* model, const std::vector<std::string>& unbounded) {
   Values set;
   StoredFit stored;
   take("set", set);
   take("stored_values", stored.values);
   take("stored_units", stored.units);
   take("stored_time_unit", stored.time_unit);
-  if (model != nullptr) return values_for(*model, stored, set, unbounded);
-  set.merge(stored.values);
-  return set;
+  std::map<std::string, std::pair<std::vector<std::size_t>, std::vector<double>>> sequences;
+  take("set_arrays", sequences);
+  Values all = set;
+  all.insert(stored.values.begin(), stored.values.end());
+  if (model == nullptr) {
+    if (!sequences.empty()) throw nb::type_error("a PEtab problem has no arrays");
+    return all;
+  }
+  ArrayValues arrays;
+  for (auto& [name, array] : sequences)
+    arrays[name] = {std::move(array.first), std::move(array.second)};
+  *model = model->sized_for(all);
+  all = values_for(*model, stored, model->with_arrays(std::move(set), arrays), unbounded);
+  *model = model->sized_for(all);
+  return all;
 }
 
-void Keywords::take(const Model& model, SimulateOptions& options) {
+void Keywords::take(Model& model, SimulateOptions& options) {
   options.set = values(&model);
   take("to", options.to);
   take("at", options.at);

@@ -31,9 +31,9 @@ class Keywords {
   }
 
   void take(SolverOptions& options);
-  void take(const Model& model, SimulateOptions& options);
-  /// Those of `set` and `params`. A PEtab problem has no model.
-  Values values(const Model* model, const std::vector<std::string>& unbounded = {});
+  void take(Model& model, SimulateOptions& options);
+  /// Those of `set` and `params`, whose sizes the model gets. A PEtab problem has no model.
+  Values values(Model* model, const std::vector<std::string>& unbounded = {});
   /// Takes the tables and their options.
   Data data();
 

@@ -43,7 +43,7 @@ void bind_model(nb::module_& module) {
       .def("parameters", parameters_of);
 }
 
-nb::tuple diagnose_model(const Model& model, nb::dict given) {
+std::pair<AnalysisOptions, Data> read_analysis(Model& model, nb::dict given) {
   Keywords keywords(std::move(given));
   AnalysisOptions options;
   options.set = keywords.values(&model);
@@ -53,11 +53,22 @@ nb::tuple diagnose_model(const Model& model, nb::dict given) {
   const Data data = keywords.data();
   log_notes(model, data);
   keywords.finish();
-  const Diagnosis result = unlocked([&] { return diagnose(model, data, options); });
+  return {options, data};
+}
+
+nb::tuple check_model(Model model, nb::dict given) {
+  const auto read = read_analysis(model, std::move(given));
+  const Check result = unlocked([&] { return check(model, read.second, read.first); });
+  return nb::make_tuple(to_json(result), to_text(result));
+}
+
+nb::tuple diagnose_model(Model model, nb::dict given) {
+  const auto read = read_analysis(model, std::move(given));
+  const Diagnosis result = unlocked([&] { return diagnose(model, read.second, read.first); });
   return nb::make_tuple(to_json(result), plot_svg(result));
 }
 
-std::string solve_exactly(const Model& model, nb::dict given) {
+std::string solve_exactly(Model model, nb::dict given) {
   Keywords keywords(std::move(given));
   ExactOptions options;
   options.set = keywords.values(&model);
@@ -83,6 +94,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_simulate(module);
   bind_fit(module);
   bind_trace(module);
+  module.def("check", check_model);
   module.def("diagnose", diagnose_model);
   module.def("exact", solve_exactly);
 }

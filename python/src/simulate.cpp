@@ -5,12 +5,12 @@
 namespace odesmith::python {
 namespace {
 
-nb::tuple simulate_model(const Model& model, nb::dict given) {
+nb::tuple simulate_model(Model model, nb::dict given) {
   Keywords keywords(std::move(given));
   SimulateOptions options;
   const Data data = keywords.data();
-  log_notes(model, data);
   keywords.take(model, options);
+  log_notes(model, data);
   keywords.finish();
   Solution solution = unlocked([&] { return simulate(model, data, options); });
   const std::size_t rows = solution.times.size();
@@ -20,13 +20,13 @@ nb::tuple simulate_model(const Model& model, nb::dict given) {
   return nb::make_tuple(times, values, is_quiet, std::move(solution));
 }
 
-nb::tuple sweep_model(const Model& model, nb::dict given) {
+nb::tuple sweep_model(Model model, nb::dict given) {
   Keywords keywords(std::move(given));
   SweepOptions options;
   std::vector<std::pair<std::string, Numbers>> samples;
   const Data data = keywords.data();
-  log_notes(model, data);
   keywords.take(model, options.simulate);
+  log_notes(model, data);
   keywords.take("vary", options.vary);
   keywords.take("samples", samples);
   keywords.take("runs", options.runs);

@@ -159,24 +159,16 @@ const std::array<PyType_Slot, 6> operator_slots{
 void bind_arithmetic(nb::class_<Traced>& traced) {
   using Names = std::pair<std::string, const char*>;
   // NumPy calls the method that has its function's name.
-  for (const auto& [method, name] : std::initializer_list<Names>{{"__neg__", "negate"},
-                                                                 {"__abs__", "abs"},
-                                                                 {"fabs", "abs"},
-                                                                 {"sqrt", "sqrt"},
-                                                                 {"exp", "exp"},
-                                                                 {"log", "log"},
-                                                                 {"log10", "log10"},
-                                                                 {"sin", "sin"},
-                                                                 {"cos", "cos"},
-                                                                 {"tan", "tan"},
-                                                                 {"arcsin", "asin"},
-                                                                 {"arccos", "acos"},
-                                                                 {"arctan", "atan"},
-                                                                 {"sinh", "sinh"},
-                                                                 {"cosh", "cosh"},
-                                                                 {"tanh", "tanh"},
-                                                                 {"__floor__", "floor"},
-                                                                 {"__ceil__", "ceil"}}) {
+  for (const auto& [method, name] : std::initializer_list<Names>{
+           {"__neg__", "negate"}, {"__abs__", "abs"},   {"fabs", "abs"},
+           {"sqrt", "sqrt"},      {"exp", "exp"},       {"log", "log"},
+           {"log10", "log10"},    {"sin", "sin"},       {"cos", "cos"},
+           {"tan", "tan"},        {"arcsin", "asin"},   {"arccos", "acos"},
+           {"arctan", "atan"},    {"sinh", "sinh"},     {"cosh", "cosh"},
+           {"tanh", "tanh"},      {"arcsinh", "asinh"}, {"arccosh", "acosh"},
+           {"arctanh", "atanh"},  {"log2", "log2"},     {"log1p", "log1p"},
+           {"expm1", "expm1"},    {"cbrt", "cbrt"},     {"__floor__", "floor"},
+           {"__ceil__", "ceil"}}) {
     traced.def(method.c_str(), [function = find_function(name, 1)](nb::handle a) {
       return record(function, std::array{a});
     });
@@ -198,7 +190,8 @@ void bind_arithmetic(nb::class_<Traced>& traced) {
                                                                  {"__ge__", ">="},
                                                                  {"__eq__", "=="},
                                                                  {"__ne__", "!="},
-                                                                 {"arctan2", "atan2"}}) {
+                                                                 {"arctan2", "atan2"},
+                                                                 {"hypot", "hypot"}}) {
     binary(method, name, false);
   }
   for (const char* method : {"__pos__", "conjugate"})

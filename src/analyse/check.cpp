@@ -1,6 +1,9 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "analyse/analyses.hpp"
+#include "analyse/conservation.hpp"
 #include "expr/traverse.hpp"
 #include "integrate/diagnosis.hpp"
 #include "model/network.hpp"
@@ -54,6 +57,14 @@ std::vector<double> sizes_at_start(const Equations& model, std::span<const doubl
   return sizes;
 }
 
+Check::Loop summary_of(const Equations& model, const Loop& loop) {
+  std::string ranges;
+  for (const auto& [name, first, last] : loop.indices)
+    ranges += fmt::format("{}{} in {}..{}", ranges.empty() ? "" : ", ", name, first, last);
+  const auto [states, derived] = members_of(model, loop);
+  return {loop.span.line(), ranges, loop.count, states.size(), derived.size()};
+}
+
 }  // namespace
 
 Check check(std::shared_ptr<const Equations> model, std::optional<Study> study,
@@ -102,6 +113,8 @@ Check check(std::shared_ptr<const Equations> model, std::optional<Study> study,
     if (parameter.is_public())
       result.parameters.push_back({parameter.name, parameter.unit, values[i]});
   }
+  for (const Loop& loop : equations.loops) result.loops.push_back(summary_of(equations, loop));
+  add_conserved(equations, values, result);
   return result;
 }
 

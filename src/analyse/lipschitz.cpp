@@ -23,9 +23,12 @@ std::vector<Id> event_functions_of(Graph& graph, std::span<const Id> roots) {
     const Node node = graph[id];
     const Expr a(graph, node.args[0]);
     Id function = Graph::zero;
-    if (node.op == Op::sqrt || node.op == Op::pow || node.op == Op::log || node.op == Op::log10)
+    if (node.op == Op::sqrt || node.op == Op::pow || node.op == Op::log || node.op == Op::log10 ||
+        node.op == Op::log2 || node.op == Op::cbrt)
       function = a.id;
-    if (node.op == Op::asin || node.op == Op::acos) function = (1 - call(Op::abs, a)).id;
+    if (node.op == Op::log1p) function = (1 + a).id;
+    if (node.op == Op::asin || node.op == Op::acos || node.op == Op::acosh || node.op == Op::atanh)
+      function = (1 - call(Op::abs, a)).id;
     if (node.op == Op::floor) function = call(Op::sin, std::numbers::pi * a).id;
     if (is_comparison(node.op)) function = graph.make(Op::sub, a.id, node.args[1]);
     // What lies under `abs` changes its sign, which shows between two rows.

@@ -55,7 +55,8 @@ class PhaseAnalysis {
   }
 
  private:
-  Coordinate coordinate(const std::string& name) const {
+  Coordinate coordinate(const std::string& spelling) const {
+    const std::string name = canonical_name(model_, spelling);
     if (name == model_.time.name) return {name, model_.time.unit, true};
     std::vector<std::string> names{model_.time.name};
     for (const auto& [quantity, value] : all_outputs(model_)) {

@@ -17,6 +17,9 @@ struct Access {
   static const Tables& tables(const Data& data);
 };
 
+/// Reads the `.ode` notation. `sizes` may replace those of its arrays.
+std::shared_ptr<const Equations> read_notation(const Source& source, const Values& sizes = {});
+
 /// The experiments that `data` describe for `model`.
 Study study_of(const Model& model, const Data& data);
 

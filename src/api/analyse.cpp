@@ -7,31 +7,38 @@
 #include "formats/data/table.hpp"
 #include "formats/ode/formula.hpp"
 #include "odesmith/text.hpp"
+#include "report/formulas.hpp"
 #include "simulate/boundary.hpp"
 
 namespace odesmith {
 
 Check check(const Model& model, const Data& data, const AnalysisOptions& options) {
+  const Model sized = model.sized_for(options.set);
   check_span(options.from, options.to);
-  const auto& equations = Access::equations(model);
+  const auto& equations = Access::equations(sized);
   const bool can_run = !Access::tables(data).files.empty() || equations->has_open_start() ||
                        (equations->inputs.empty() && (equations->to || options.to));
-  return check(equations, can_run ? std::optional(study_of(model, data)) : std::nullopt, options);
+  Check result =
+      check(equations, can_run ? std::optional(study_of(sized, data)) : std::nullopt, options);
+  result.equations = balance_formulas(*equations);
+  return result;
 }
 
 Diagnosis diagnose(const Model& model, const Data& data, const AnalysisOptions& options) {
   check_span(options.from, options.to);
-  return diagnose(Access::equations(model), study_of(model, data), options);
+  const Model sized = model.sized_for(options.set);
+  return diagnose(Access::equations(sized), study_of(sized, data), options);
 }
 
 Convergence converge(const Model& model, const Data& data, const ConvergeOptions& options) {
   check_span(options.from, options.to);
-  Equations with_formulas = *Access::equations(model);
+  const Model sized = model.sized_for(options.set);
+  Equations with_formulas = *Access::equations(sized);
   std::vector<Id> formulas;
   formulas.reserve(options.exact.size());
   for (const auto& [name, text] : options.exact)
     formulas.push_back(ode::read_formula(with_formulas, option("exact"), name, text));
-  return converge(Access::equations(model), study_of(model, data), options, with_formulas.graph,
+  return converge(Access::equations(sized), study_of(sized, data), options, with_formulas.graph,
                   formulas);
 }
 
@@ -45,8 +52,9 @@ PhasePlane phase_plane(const Model& model, const Data& data, const SimulateOptio
       refuse(option("range") + ": the lower end for " + quote(name) +
              " must lie below the upper one");
   }
-  Study study = study_of(model, data);
-  const auto solvable = with_boundaries_met(Access::equations(model), study, options.set);
+  const Model sized = model.sized_for(options.set);
+  Study study = study_of(sized, data);
+  const auto solvable = with_boundaries_met(Access::equations(sized), study, options.set);
   return phase_plane(solvable, std::move(study), options, phase);
 }
 
@@ -54,7 +62,7 @@ ClosedForm exact(const Model& model, const ExactOptions& options) {
   check_span(options.from, options.to);
   if (!(options.time_limit > 0 && options.time_limit <= 1e6))
     refuse(option("time_limit") + " must lie between 0 and a million seconds");
-  return exact(Access::equations(model), options);
+  return exact(Access::equations(model.sized_for(options.set)), options);
 }
 
 }  // namespace odesmith

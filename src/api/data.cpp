@@ -1,12 +1,29 @@
 #include "odesmith/data.hpp"
 
 #include "api/access.hpp"
+#include "base/text.hpp"
 #include "formats/data/data.hpp"
 #include "formats/data/samples.hpp"
 #include "formats/data/sheets.hpp"
 #include "formats/data/study.hpp"
 
 namespace odesmith {
+namespace {
+
+// Headings are compared with their accents composed.
+DataOptions with_composed_columns(DataOptions options) {
+  const auto compose_keys = [](auto& entries) {
+    for (const auto& [column, value] : std::exchange(entries, {}))
+      entries.emplace(composed(column), value);
+  };
+  compose_keys(options.map);
+  compose_keys(options.missing);
+  compose_keys(options.where);
+  options.group = composed(options.group);
+  return options;
+}
+
+}  // namespace
 
 const Tables& Access::tables(const Data& data) {
   static const Tables none;
@@ -18,14 +35,14 @@ Study study_of(const Model& model, const Data& data) {
 }
 
 Data Data::load(const std::vector<TableInput>& inputs, const DataOptions& options) {
-  auto tables = std::make_shared<Tables>(Tables{options});
+  auto tables = std::make_shared<Tables>(Tables{with_composed_columns(options)});
   for (const TableInput& input : inputs)
     tables->files.push_back(load_tables(input, options.encoding));
   return Data(std::move(tables));
 }
 
 Data Data::parse(std::string_view text, const DataOptions& options, const std::string& name) {
-  auto tables = std::make_shared<Tables>(Tables{options});
+  auto tables = std::make_shared<Tables>(Tables{with_composed_columns(options)});
   tables->files.push_back(read_tables(name, text, options.encoding));
   return Data(std::move(tables));
 }

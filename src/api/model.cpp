@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/access.hpp"
+#include "base/elements.hpp"
 #include "base/option_names.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
@@ -11,6 +12,7 @@
 #include "formats/ode/reader.hpp"
 #include "formats/sbml/reader.hpp"
 #include "lower/sort.hpp"
+#include "model/names.hpp"
 #include "odesmith/simulate.hpp"
 #include "report/formulas.hpp"
 #include "simulate/solver.hpp"
@@ -24,23 +26,25 @@ std::string extension_of(const std::filesystem::path& file) {
 
 std::shared_ptr<const Equations> timed(ParsedModel parsed, const Stopwatch& stopwatch) {
   Equations equations = sort_equations(std::move(parsed));
+  index_parameters(equations);
   equations.load_seconds = stopwatch.seconds();
   return std::make_shared<Equations>(std::move(equations));
 }
 
-std::shared_ptr<const Equations> read_model(Source source, const std::string& name) {
+std::shared_ptr<const Equations> read_model(const Source& source, const std::string& name) {
   const Stopwatch stopwatch;
   const std::string extension = extension_of(source.name());
   if (extension == ".mo") return timed(modelica::read(source, name), stopwatch);
   if (!name.empty()) refuse(option("model") + ": only a Modelica file holds several models");
   if (extension == ".xml" || extension == ".sbml" || trim(source.text()).starts_with('<'))
     return timed(sbml::read(source), stopwatch);
-  return timed(ode::read(std::move(source)), stopwatch);
+  return read_notation(source);
 }
 
 ParameterInfo info_of(const Equations& model, std::size_t index, std::span<const double> values) {
   const Parameter& parameter = model.parameters[index];
   const Interval bounds = bounds_at(model, index, values);
+  const ArrayMember member = array_member(parameter.name);
   return {.name = parameter.name,
           .unit = parameter.unit,
           .value = values[index],
@@ -48,11 +52,13 @@ ParameterInfo info_of(const Equations& model, std::size_t index, std::span<const
           .max = bounds.high,
           .nominal = parameter.nominal,
           .is_initial_value = parameter.role == Parameter::Role::initial_value,
-          .follows_others = !symbols_in(model.graph, parameter.value, Argument::parameter).empty()};
+          .follows_others = !symbols_in(model.graph, parameter.value, Argument::parameter).empty(),
+          .array = member.indices.empty() ? "" : member.array};
 }
 
 // A requirement allows only one value for such a parameter, as for an array's size.
 bool is_pinned(const Equations& model, std::size_t parameter) {
+  if (!model.sizes.empty()) return model.sizes.contains(model.parameters[parameter].name);
   return std::ranges::any_of(model.requirements, [&](const Requirement& one) {
     return model.graph[one.holds].op == Op::equal &&
            symbols_in(model.graph, one.holds, Argument::parameter) == std::vector{parameter};
@@ -60,6 +66,17 @@ bool is_pinned(const Equations& model, std::size_t parameter) {
 }
 
 }  // namespace
+
+// A letter with dots is a name like any other wherever the model makes sense that way.
+std::shared_ptr<const Equations> read_notation(const Source& source, const Values& sizes) {
+  const Stopwatch stopwatch;
+  try {
+    return timed(ode::read(source, {.sizes = sizes}), stopwatch);
+  } catch (const InputError&) {
+    if (is_ascii(source.text())) throw;
+  }
+  return timed(ode::read(source, {.sizes = sizes, .has_dots = true}), stopwatch);
+}
 
 Model Model::load(const std::filesystem::path& file, const std::string& name,
                   const std::string& encoding) {
@@ -78,8 +95,7 @@ Model Model::read(const std::string& file, std::string_view text, const std::str
 }
 
 Model Model::parse(std::string_view text, const std::string& name) {
-  const Stopwatch stopwatch;
-  return Model(timed(ode::read(Source(name, text)), stopwatch));
+  return Model(read_notation(Source(name, text)));
 }
 
 const std::string& Model::file() const { return equations_->source.name(); }
@@ -95,7 +111,8 @@ std::map<std::string, std::string> Model::units() const {
 }
 
 std::vector<ParameterInfo> Model::parameters(const Values& set) const {
-  const Equations& model = *equations_;
+  const Model sized = sized_for(set);
+  const Equations& model = *sized.equations_;
   const std::vector<double> values = parameter_values(model, read_overrides(model, set));
   std::vector<ParameterInfo> list;
   for (std::size_t i = 0; i < values.size(); ++i) {

@@ -39,20 +39,23 @@ Solution simulate(const Model& model, const SimulateOptions& options) {
 
 Solution simulate(const Model& model, const Data& data, const SimulateOptions& options) {
   check_options(options);
-  return simulate(Access::equations(model), study_of(model, data), options);
+  const Model sized = model.sized_for(options.set);
+  return simulate(Access::equations(sized), study_of(sized, data), options);
 }
 
 Curves curves(const Model& model, const Data& data, const CurveOptions& options) {
   check_options(options.simulate);
-  Study study = study_of(model, data);
-  const auto solvable = with_boundaries_met(Access::equations(model), study, options.simulate.set);
+  const Model sized = model.sized_for(options.simulate.set);
+  Study study = study_of(sized, data);
+  const auto solvable = with_boundaries_met(Access::equations(sized), study, options.simulate.set);
   return curves(solvable, std::move(study), options);
 }
 
 Model solve_boundaries(const Model& model, const Data& data, const Values& set) {
-  const auto& equations = Access::equations(model);
-  if (!equations->has_open_start()) return model;
-  return Access::model(with_boundaries_met(equations, study_of(model, data), set));
+  Model sized = model.sized_for(set);
+  const auto& equations = Access::equations(sized);
+  if (!equations->has_open_start()) return sized;
+  return Access::model(with_boundaries_met(equations, study_of(sized, data), set));
 }
 
 }  // namespace odesmith

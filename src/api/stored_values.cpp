@@ -6,6 +6,7 @@
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "model/conversion.hpp"
+#include "model/names.hpp"
 #include "odesmith/fit.hpp"
 
 namespace odesmith {
@@ -45,20 +46,24 @@ double in_model_units(const Equations& model, const StoredFit& stored, const std
 
 Values values_for(const Model& model, const StoredFit& stored, const Values& set,
                   const std::vector<std::string>& unbounded) {
-  const Equations& equations = *Access::equations(model);
+  Values sizes = set;
+  sizes.insert(stored.values.begin(), stored.values.end());
+  const Model sized = model.sized_for(sizes);
+  const Equations& equations = *Access::equations(sized);
+  const Values given = by_element(equations, set);
   Values all;
   for (const auto& [name, value] : stored.values)
     all[name] = in_model_units(equations, stored, name, value);
-  for (const auto& [name, value] : set) all[name] = value;
+  for (const auto& [name, value] : given) all[name] = value;
+  const std::vector<std::string> free = by_element(equations, unbounded);
 
   std::optional<std::vector<double>> values;
-  for (const auto& [name, value] : set) {
+  for (const auto& [name, value] : given) {
     const auto index = parameter_of(equations, name);
     const auto names_it = [&](const std::string& other) {
       return find_parameter(equations, other) == index;
     };
-    if (!index || !equations.parameters[*index].has_bounds() ||
-        std::ranges::any_of(unbounded, names_it))
+    if (!index || !equations.parameters[*index].has_bounds() || std::ranges::any_of(free, names_it))
       continue;
     if (!values) values = parameter_values(equations, all);
     require_within_bounds(equations, *index, value, *values);

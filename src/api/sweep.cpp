@@ -29,12 +29,14 @@ Study checked_study(const Model& model, const Data& data, const SweepOptions& op
 }  // namespace
 
 Sweep sweep(const Model& model, const Data& data, const SweepOptions& options) {
-  return sweep(Access::equations(model), checked_study(model, data, options), options);
+  const Model sized = model.sized_for(options.simulate.set);
+  return sweep(Access::equations(sized), checked_study(sized, data, options), options);
 }
 
 std::vector<std::string> sweep(const Model& model, const Data& data, const SweepOptions& options,
                                const SweepReceiver& receive) {
-  return sweep(Access::equations(model), checked_study(model, data, options), options, receive);
+  const Model sized = model.sized_for(options.simulate.set);
+  return sweep(Access::equations(sized), checked_study(sized, data, options), options, receive);
 }
 
 Bands sweep_bands(const Model& model, const Data& data, const SweepOptions& options,
@@ -52,7 +54,7 @@ Bands sweep_bands(const Model& model, const Data& data, const SweepOptions& opti
   Bands bands = collector.result();
   bands.title = title_of(*Access::equations(model));
   bands.warnings = std::move(warnings);
-  const auto units = model.units();
+  const auto units = model.sized_for(options.simulate.set).units();
   bands.time.unit = units.at(bands.time.name);
   for (Label& variable : bands.variables) variable.unit = units.at(variable.name);
   return bands;

@@ -5,9 +5,11 @@
 #include "analyse/analyses.hpp"
 #include "api/access.hpp"
 #include "api/problems.hpp"
+#include "base/elements.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "fit/weighing.hpp"
+#include "model/names.hpp"
 #include "model/network.hpp"
 #include "simulate/solver.hpp"
 
@@ -84,7 +86,8 @@ class TableProblem {
   // Returns false if `name` is the output of no network.
   bool add_network(const std::string& name) {
     for (std::size_t n = 0; n < model_.networks.size(); ++n) {
-      if (std::ranges::count(model_.networks[n].outputs, name) == 0) continue;
+      if (std::ranges::count(model_.networks[n].outputs, canonical_name(model_, name)) == 0)
+        continue;
       if (std::ranges::count(problem_.networks, n) == 0) problem_.networks.push_back(n);
       return true;
     }
@@ -95,6 +98,7 @@ class TableProblem {
     const auto add = [&](const std::string& asker, const std::string& name,
                          std::vector<std::size_t>& list) {
       const std::size_t index = require_parameter(model_, name, asker);
+      require_adjustable(model_, index, asker);
       if (std::ranges::count(list, index) > 0)
         refuse(asker + ": " + quote(name) + " is named twice");
       for (const Experiment& experiment : study_.experiments) {
@@ -249,10 +253,39 @@ class TableProblem {
   std::map<std::size_t, std::size_t> observables_;  // The observable of each measured variable.
 };
 
+// The noise level of an array serves those of its elements that are measured and have none.
+Values sigma_by_element(const Model& model, const Data& data, const Values& sigma) {
+  const Equations& equations = *Access::equations(model);
+  Values levels;
+  for (const auto& [name, sd] : sigma) levels[canonical_name(equations, name)] = sd;
+  const auto is_in_named_array = [&](const Output& one) {
+    const ArrayMember member = array_member(one.quantity->name);
+    return !member.indices.empty() && levels.contains(member.array);
+  };
+  if (levels.empty() || std::ranges::none_of(variables(equations), is_in_named_array))
+    return levels;
+  Values result = levels;
+  for (const Observation& one : data.measurements(model)) {
+    const std::string array = array_member(one.variable).array;
+    if (array == one.variable || !levels.contains(array)) continue;
+    result.try_emplace(one.variable, levels.at(array));
+    result.erase(array);
+  }
+  return result;
+}
+
 }  // namespace
 
 Problem table_problem(const Model& model, const Data& data, const FitOptions& options) {
-  return TableProblem(model, data, options).build();
+  const Model sized = model.sized_for(options.set);
+  const Equations& equations = *Access::equations(sized);
+  FitOptions own = options;
+  own.estimate = by_element(equations, options.estimate);
+  own.each = by_element(equations, options.each);
+  own.bounds = by_element(equations, options.bounds);
+  own.prior = by_element(equations, options.prior);
+  own.sigma = sigma_by_element(sized, data, options.sigma);
+  return TableProblem(sized, data, own).build();
 }
 
 }  // namespace odesmith

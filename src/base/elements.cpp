@@ -35,4 +35,43 @@ std::vector<std::size_t> elements_of(std::string_view array, std::span<const std
   return places;
 }
 
+std::string element_text(std::string_view array, std::span<const long> indices) {
+  std::string text(array);
+  for (std::size_t k = 0; k < indices.size(); ++k)
+    (text += k == 0 ? '[' : ',') += std::to_string(indices[k]);
+  return indices.empty() ? text : text + ']';
+}
+
+std::string with_close_indices(std::string name) {
+  for (std::size_t open = name.find('['); open != std::string::npos;
+       open = name.find('[', open + 1)) {
+    const std::size_t close = name.find_first_not_of("0123456789,- ", open + 1);
+    if (close == std::string::npos || name[close] != ']') continue;
+    std::string inside = name.substr(open, close - open);
+    std::erase(inside, ' ');
+    name.replace(open, close - open, inside);
+  }
+  return name;
+}
+
+ArrayMember array_member(std::string_view name) {
+  ArrayMember member;
+  for (std::size_t close = name.find(']'); close != std::string_view::npos;
+       close = name.find(']')) {
+    const auto element = element_name(name.substr(0, close + 1));
+    member.array += element ? element->array : name.substr(0, close + 1);
+    if (element)
+      member.indices.insert(member.indices.end(), element->indices.begin(), element->indices.end());
+    name.remove_prefix(close + 1);
+  }
+  member.array += name;
+  return member;
+}
+
+bool is_element_of(std::string_view name, std::string_view array) {
+  const std::size_t open = name.find('[');
+  return open != std::string_view::npos && array.starts_with(name.substr(0, open)) &&
+         name != array && array_member(name).array == array;
+}
+
 }  // namespace odesmith

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 #include <unicode/ucnv.h>
+#include <unicode/unorm2.h>
+#include <unicode/ustring.h>
 
 #include <algorithm>
 #include <array>
@@ -57,11 +59,32 @@ SourceFile decode(std::string name, std::string_view bytes, const std::string& g
   return file;
 }
 
+// Text that is not valid stays as it is.
+std::string normalised(std::string_view text, UNormalization2Mode mode) {
+  constexpr std::size_t growth = 4;  // No character becomes longer than that.
+  if (is_ascii(text) || text.size() > max_file_size / growth) return std::string(text);
+  const auto room = static_cast<std::int32_t>(growth * text.size());
+  std::u16string given(growth * text.size(), 0);
+  std::u16string normal = given;
+  std::string result(given.size(), 0);
+  UErrorCode status = U_ZERO_ERROR;
+  std::int32_t length = 0;
+  LIBICU(u_strFromUTF8)(given.data(), room, &length, text.data(),
+                        static_cast<std::int32_t>(text.size()), &status);
+  length = LIBICU(unorm2_normalize)(LIBICU(unorm2_getInstance)(nullptr, "nfc", mode, &status),
+                                    given.data(), length, normal.data(), room, &status);
+  LIBICU(u_strToUTF8)(result.data(), room, &length, normal.data(), length, &status);
+  return U_FAILURE(status) ? std::string(text) : result.substr(0, static_cast<std::size_t>(length));
+}
+
 std::string with_hint(std::string_view message, std::string_view hint) {
   return fmt::format("{}{}{}", message, message.empty() || hint.empty() ? "" : "\n  ", hint);
 }
 
 }  // namespace
+
+std::string composed(std::string_view text) { return normalised(text, UNORM2_COMPOSE); }
+std::string decomposed(std::string_view text) { return normalised(text, UNORM2_DECOMPOSE); }
 
 std::size_t Span::line() const {
   const Span before{file, 0, begin};

@@ -95,6 +95,10 @@ bool is_infinity(std::string_view text) {
   return parsed.ec == std::errc() && parsed.ptr == end && std::isinf(value) && value > 0;
 }
 
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+}
+
 Character first_character(std::string_view text) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
   std::size_t length = 0;

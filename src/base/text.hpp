@@ -20,6 +20,12 @@ std::string in_words(std::span<const std::string> items);
 /// The shortest digits that read back as `value`.
 std::string exact_digits(double value);
 
+bool is_ascii(std::string_view text);
+
+/// Unicode's normal forms: NFC, in which names are compared, and NFD.
+std::string composed(std::string_view text);
+std::string decomposed(std::string_view text);
+
 struct Character {
   char32_t code;
   std::size_t bytes;

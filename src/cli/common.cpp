@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "cli/lists.hpp"
 #include "odesmith/fit.hpp"
 #include "odesmith/text.hpp"
 
@@ -17,16 +20,22 @@ std::pair<std::string, std::string> split_pair(std::string_view option, std::str
 
 namespace {
 
-// "a=1,b=2" is two pairs, but the commas of "k=0,5" and "x[1,2]=3" part nothing.
+// "a=1,b=2" is two pairs, but the commas of "k=0,5", "x[1,2]=3" and "k=[1,2]" part nothing.
 std::vector<std::pair<std::string, std::string>> pairs_in(std::string_view option,
                                                           const std::vector<std::string>& texts) {
   std::vector<std::pair<std::string, std::string>> pairs;
-  for (std::string_view text : texts) {
-    for (std::size_t comma = 0; comma != std::string_view::npos; text.remove_prefix(comma + 1)) {
-      comma = text.find(',', text.find('='));
-      if (text.find('=', comma) == std::string_view::npos) comma = std::string_view::npos;
-      pairs.push_back(split_pair(option, text.substr(0, comma)));
+  const auto has_sign = [](const std::string& text) { return text.find('=') != std::string::npos; };
+  for (const std::string& text : texts) {
+    const std::vector<std::string> parts = split_list(text);
+    std::string pair = parts[0];
+    for (auto part = parts.begin() + 1; part != parts.end(); ++part) {
+      if (has_sign(pair) && std::any_of(part, parts.end(), has_sign)) {
+        pairs.push_back(split_pair(option, std::exchange(pair, *part)));
+      } else {
+        (pair += ',') += *part;
+      }
     }
+    pairs.push_back(split_pair(option, pair));
   }
   return pairs;
 }
@@ -85,9 +94,14 @@ void Common::check_files(Format format, std::vector<OutputFile> outputs,
   }
 }
 
-Model Common::model() const {
+Model Common::model_as_written() const {
   if (!model_) model_ = Model::load(model_file, model_name, data_options.encoding);
   return *model_;
+}
+
+Model Common::model() const {
+  const Model written = model_as_written();
+  return written.sized_for(with_stored(given_values()));
 }
 
 Data Common::data() const {
@@ -107,23 +121,38 @@ bool Common::has_data_options() const {
          !model_name.empty();
 }
 
-Values Common::values(const std::vector<std::string>& unbounded) const {
+Values Common::given_values() const {
   if (!params.empty() && !stored_) {
     stored_ = load_fit(params);
     print_warnings(stored_->warnings);
   }
   Values given;
+  ArrayValues arrays;
   for (const auto& [name, digits] : pairs_in("--set", set)) {
+    if (digits.starts_with('[') && !is_petab()) {
+      arrays[name] = option_array("--set", digits);
+      continue;
+    }
     const auto value = parse_number(digits);
     if (!value)
       refuse("--set: " + quote(digits) + " is not a number",
-             "write a plain number, with a decimal point");
+             "write a plain number, with a decimal point; an array's values are written [1,2,3]");
     given[name] = *value;
   }
-  const StoredFit stored = stored_.value_or(StoredFit{});
-  if (!is_petab()) return values_for(model(), stored, given, unbounded);
-  given.insert(stored.values.begin(), stored.values.end());
+  return arrays.empty()
+             ? given
+             : model_as_written().sized_for(with_stored(given)).with_arrays(given, arrays);
+}
+
+Values Common::with_stored(Values given) const {
+  if (stored_) given.insert(stored_->values.begin(), stored_->values.end());
   return given;
+}
+
+Values Common::values(const std::vector<std::string>& unbounded) const {
+  const Values given = given_values();
+  if (is_petab()) return with_stored(given);
+  return values_for(model(), stored_.value_or(StoredFit{}), given, unbounded);
 }
 
 SolverOptions Common::solver() const {

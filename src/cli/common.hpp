@@ -20,6 +20,7 @@ struct Common {
                    std::vector<std::string> inputs = {}) const;
   bool writes_json() const { return json || format_named_by(output, Format::text) == Format::json; }
 
+  /// Its arrays have the sizes that the options give.
   Model model() const;
   /// Loads the tables, and prints how they are read where that had to be decided.
   Data data() const;
@@ -41,6 +42,10 @@ struct Common {
   bool json = false, strict = false, no_verify = false;
 
  private:
+  Model model_as_written() const;
+  Values given_values() const;
+  Values with_stored(Values given) const;
+
   mutable std::optional<Model> model_;
   mutable std::optional<StoredFit> stored_;
 };

@@ -4,10 +4,12 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <limits>
 
+#include "cli/lists.hpp"
 #include "cli/output.hpp"
 #include "odesmith/error.hpp"
 #include "odesmith/text.hpp"
@@ -67,9 +69,16 @@ void Options::count(const std::string& name, std::optional<std::size_t>& value,
 void Options::list(const std::string& name, std::vector<std::string>& values,
                    const std::string& form, const std::string& help) {
   // Each use takes one argument, so that file names may follow it.
-  CLI::Option* option =
-      app_.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
-  if (form.find(',') != std::string::npos) option->delimiter(',');
+  const bool has_commas = form.find(',') != std::string::npos;
+  const auto read = [&values, has_commas](const std::vector<std::string>& given) {
+    for (const std::string& text : given)
+      std::ranges::copy(has_commas ? split_list(text) : std::vector{text},
+                        std::back_inserter(values));
+    if (has_commas) std::erase(values, "");
+  };
+  app_.add_option_function<std::vector<std::string>>(name, read, help)
+      ->type_name(form)
+      ->allow_extra_args(false);
 }
 
 int dispatch(const std::vector<Command>& commands, int argc, char** argv) {

@@ -9,6 +9,7 @@
 #include "base/option_names.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "model/names.hpp"
 
 namespace odesmith {
 namespace {
@@ -178,6 +179,7 @@ SweepDesign::SweepDesign(const Equations& model, const SweepOptions& options)
 void SweepDesign::add(const Equations& model, const std::string& option, const std::string& name,
                       Factor factor) {
   const std::size_t parameter = require_parameter(model, name, option);
+  require_adjustable(model, parameter, option);
   if (std::ranges::find(parameters_, parameter) != parameters_.end())
     refuse(fmt::format("{}: {} is varied twice", option, quote(name)));
   names_.push_back(name);

@@ -15,6 +15,26 @@ Expr power_rule(Expr power, Expr base, Expr exponent, Expr d_base, Expr d_expone
   return by_base * d_base + by_exponent * d_exponent;
 }
 
+// The slopes of the rarer functions, in forms that neither cancel nor overflow early.
+Expr rare_slope(Op op, Expr self, Expr a, Expr b) {
+  const Expr zero = a.number(0);
+  const Expr one = a.number(1);
+  switch (op) {
+    case Op::asinh: return 1 / call(Op::hypot, one, a);
+    case Op::acosh: return 1 / (call(Op::sqrt, a - one) * call(Op::sqrt, a + one));
+    case Op::atanh: return 1 / ((1 - a) * (1 + a));
+    case Op::log2: return std::numbers::log2e / a;
+    case Op::log1p: return 1 / (1 + a);
+    case Op::expm1: return call(Op::exp, a);
+    case Op::cbrt: return select(call(Op::equal, a, zero), zero, (1. / 3) / (self * self));
+    case Op::erf: return 2 * std::numbers::inv_sqrtpi * call(Op::exp, -(a * a));
+    case Op::erfc: return -2 * std::numbers::inv_sqrtpi * call(Op::exp, -(a * a));
+    case Op::gamma: return self * call(Op::polygamma, a, zero);
+    case Op::lgamma: return call(Op::polygamma, a, zero);
+    default: return call(Op::polygamma, a, 1 + b);
+  }
+}
+
 // The change of node `id`, given the changes `d` of its arguments.
 Id chain_rule(Graph& graph, Id id, const std::array<Id, 3>& d) {
   if (d == std::array{Graph::zero, Graph::zero, Graph::zero}) return Graph::zero;
@@ -56,8 +76,11 @@ Id chain_rule(Graph& graph, Id id, const std::array<Id, 3>& d) {
     case Op::max: return select(call(Op::less, b, a), da, db).id;
     case Op::pow: return power_rule(self, a, b, da, db).id;
     case Op::atan2: return ((b * da - a * db) / (a * a + b * b)).id;
+    case Op::hypot:
+      return select(call(Op::equal, self, zero), zero, a / self * da + b / self * db).id;
     case Op::select: return select(a, db, Expr(graph, d[2])).id;
-    default: return Graph::zero;  // The operation is piecewise constant.
+    default:  // What is not a function is piecewise constant.
+      return is_elementary(node.op) ? (rare_slope(node.op, self, a, b) * da).id : Graph::zero;
   }
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "expr/op.hpp"
+#include "expr/special.hpp"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -201,7 +202,20 @@ double from_library(Op op, double a, double b) {
     case Op::sinh: return std::sinh(a);
     case Op::cosh: return std::cosh(a);
     case Op::tanh: return std::tanh(a);
+    case Op::asinh: return std::asinh(a);
+    case Op::acosh: return std::acosh(a);
+    case Op::atanh: return std::atanh(a);
+    case Op::log2: return std::log2(a);
+    case Op::log1p: return std::log1p(a);
+    case Op::expm1: return std::expm1(a);
+    case Op::cbrt: return std::cbrt(a);
+    case Op::erf: return std::erf(a);
+    case Op::erfc: return std::erfc(a);
+    case Op::gamma: return std::tgamma(a);
+    case Op::lgamma: return log_gamma(a);
     case Op::pow: return std::pow(a, b);
+    case Op::hypot: return std::hypot(a, b);
+    case Op::polygamma: return b >= 0 && b < 1e3 ? polygamma(a, static_cast<int>(b)) : std::nan("");
     default: return std::atan2(a, b);
   }
 }

@@ -61,6 +61,34 @@ Interval power(Interval base, Interval exponent) {
   return exponent.low < 0 && base.contains(0) ? everything : corners(Op::pow, base, exponent);
 }
 
+bool holds_pole_of_gamma(Interval a) { return std::ceil(a.low) <= std::min(a.high, 0.0); }
+
+// Between two poles lgamma is convex, and so is polygamma of an odd order. Such a function lies
+// below its ends, and above its tangents at both.
+Interval convex(Interval a, double left, double right, double left_slope, double right_slope) {
+  const Interval ends = Interval::between(left, right);
+  if (left_slope >= 0 || right_slope <= 0) return ends;
+  return {std::max(left + left_slope * a.width(), right - right_slope * a.width()), ends.high};
+}
+
+// The order -1 stands for lgamma.
+Interval polygamma_bound(Interval a, double order) {
+  if (holds_pole_of_gamma(a)) return everything;
+  const auto at = [](double x, double n) {
+    return apply(n < 0 ? Op::lgamma : Op::polygamma, x, n, 0);
+  };
+  if (std::fmod(order, 2) == 0) return Interval::between(at(a.low, order), at(a.high, order));
+  return convex(a, at(a.low, order), at(a.high, order), at(a.low, order + 1),
+                at(a.high, order + 1));
+}
+
+Interval gamma_bound(Interval a) {
+  if (holds_pole_of_gamma(a)) return everything;
+  const Interval ends = monotone(Op::gamma, a);
+  const double least = std::copysign(std::exp(polygamma_bound(a, -1).low), ends.low);
+  return hull(ends, {least, least});
+}
+
 Interval truth(bool always, bool never) { return {always ? 1.0 : 0.0, never ? 0.0 : 1.0}; }
 
 Interval bound(const Node& node, Interval a, Interval b, Interval c) {
@@ -69,7 +97,15 @@ Interval bound(const Node& node, Interval a, Interval b, Interval c) {
     case Op::cosh: return monotone(node.op, absolute(a));
     case Op::sqrt:
     case Op::log:
+    case Op::log2:
     case Op::log10: return monotone(node.op, clipped(a, 0, infinity));
+    case Op::log1p: return monotone(node.op, clipped(a, -1, infinity));
+    case Op::acosh: return monotone(node.op, clipped(a, 1, infinity));
+    case Op::gamma: return gamma_bound(a);
+    case Op::lgamma: return polygamma_bound(a, -1);
+    case Op::polygamma: return polygamma_bound(a, b.low);
+    case Op::hypot: return corners(node.op, absolute(a), absolute(b));
+    case Op::atanh:
     case Op::asin:
     case Op::acos: return monotone(node.op, clipped(a, -1, 1));
     case Op::sin: return wave(node.op, a, pi / 2);

@@ -13,9 +13,11 @@ enum class Op : std::uint8_t {
   constant, symbol,
   before,  // The argument's value just before the events of this instant.
   neg, abs, floor, sqrt, exp, log, log10, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh,
+  asinh, acosh, atanh, log2, log1p, expm1, cbrt, erf, erfc, gamma, lgamma,
   add, sub, mul, div, min, max,
   past,  // The value of a at the earlier time b. Lowering replaces it; elsewhere it counts as a.
-  less, less_equal, equal, pow, atan2,
+  less, less_equal, equal, pow, atan2, hypot,
+  polygamma,       // The derivative of lgamma(a) of order b + 1, where b is a constant.
   select,          // a ? b : c
   fma, fms, fnma,  // a b + c, a b - c and c - a b with one rounding; only kernels hold these.
   // clang-format on
@@ -33,7 +35,7 @@ constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::equal; 
 
 /// Whether the operation is a function that no single instruction computes.
 constexpr bool is_elementary(Op op) {
-  return (op >= Op::exp && op <= Op::tanh) || op == Op::pow || op == Op::atan2;
+  return (op >= Op::exp && op <= Op::lgamma) || (op >= Op::pow && op <= Op::polygamma);
 }
 
 /// Whether it is one of those that take four arguments in the time of one.
@@ -65,8 +67,21 @@ constexpr bool is_vectorised(Op op) {
     case Op::sinh:
     case Op::cosh:
     case Op::tanh:
+    case Op::asinh:
+    case Op::acosh:
+    case Op::atanh:
+    case Op::log2:
+    case Op::log1p:
+    case Op::expm1:
+    case Op::cbrt:
+    case Op::erf:
+    case Op::erfc:
+    case Op::gamma:
+    case Op::lgamma:
     case Op::pow:
-    case Op::atan2: return elementary(op, a, b);
+    case Op::atan2:
+    case Op::hypot:
+    case Op::polygamma: return elementary(op, a, b);
     case Op::add: return a + b;
     case Op::sub: return a - b;
     case Op::mul: return a * b;

@@ -3,6 +3,15 @@
 #include "expr/derivative.hpp"
 
 namespace odesmith {
+namespace {
+
+// Each polygamma function needs the next, so their chain is cut far above the order of any method.
+bool ends_chain(const Graph& graph, const Node& node) {
+  constexpr double highest = 40;
+  return node.op == Op::polygamma && graph.constant_value(node.args[1]) >= highest;
+}
+
+}  // namespace
 
 // A function's series needs that of its derivative, as sin needs cos. The set soon closes.
 TaylorSeries::TaylorSeries(Graph& graph, std::span<const Id> roots) : graph_(graph) {
@@ -16,7 +25,7 @@ TaylorSeries::TaylorSeries(Graph& graph, std::span<const Id> roots) : graph_(gra
       nodes_.push_back(id);
       if (!is_elementary(node.op) || partials_.contains(id)) continue;
       auto& by = partials_[id];
-      for (unsigned i = 0; i < arity(node.op); ++i) {
+      for (unsigned i = 0; i < arity(node.op) && !ends_chain(graph, node); ++i) {
         if (!graph[node.args[i]].is_parameter_only())
           wanted.push_back(by[i] = partial(graph, id, i));
       }

@@ -29,6 +29,9 @@ constexpr auto functions = std::to_array<Builtin>({
     {"tan", 1, Op::tan}, {"asin", 1, Op::asin}, {"acos", 1, Op::acos}, {"atan", 1, Op::atan},
     {"atan2", 2, Op::atan2}, {"sinh", 1, Op::sinh}, {"cosh", 1, Op::cosh}, {"tanh", 1, Op::tanh},
     {"min", 2, Op::min}, {"max", 2, Op::max}, {"floor", 1, Op::floor}, {"before", 1, Op::before},
+    {"asinh", 1, Op::asinh}, {"acosh", 1, Op::acosh}, {"atanh", 1, Op::atanh}, {"log2", 1, Op::log2},
+    {"log1p", 1, Op::log1p}, {"expm1", 1, Op::expm1}, {"cbrt", 1, Op::cbrt}, {"hypot", 2, Op::hypot},
+    {"erf", 1, Op::erf}, {"erfc", 1, Op::erfc}, {"gamma", 1, Op::gamma}, {"lgamma", 1, Op::lgamma},
     {"ceil", 1, {}, [](Values v) { return -call(Op::floor, -v[0]); }},
     {"mod", 2, {}, [](Values v) { return v[0] - v[1] * call(Op::floor, v[0] / v[1]); }},
     {"sign", 1, {}, [](Values v) { return is_positive(v[0]) - call(Op::less, v[0], v[0].number(0)); }}});
@@ -37,7 +40,8 @@ constexpr auto functions = std::to_array<Builtin>({
 }  // namespace
 
 bool Builtin::takes(std::size_t count) const {
-  return count == arguments || (count > arguments && (op == Op::min || op == Op::max));
+  return count == arguments ||
+         (count > arguments && (op == Op::min || op == Op::max || op == Op::hypot));
 }
 
 Expr Builtin::operator()(std::span<const Expr> values) const {

@@ -17,7 +17,7 @@ struct Builtin {
   std::optional<Op> op;  // The operation, if one does it all.
   Expr (*build)(std::span<const Expr>) = nullptr;
 
-  /// `min` and `max` take any number of arguments from two up.
+  /// `min`, `max` and `hypot` take any number of arguments from two up.
   bool takes(std::size_t count) const;
   Expr operator()(std::span<const Expr> values) const;
 };

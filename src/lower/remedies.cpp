@@ -8,7 +8,8 @@ namespace {
 
 bool is_root(const Node& node) {
   return !node.is_parameter_only() &&
-         (node.op == Op::sqrt || node.op == Op::pow || node.op == Op::asin || node.op == Op::acos);
+         (node.op == Op::sqrt || node.op == Op::pow || node.op == Op::asin || node.op == Op::acos ||
+          node.op == Op::acosh);
 }
 
 // A sum as it is rounded, and what the rounding has lost.
@@ -51,6 +52,7 @@ void floor_roots(System& system) {
       return select(call(Op::less_equal, argument, floor), at_edge, {graph, id});
     };
     if (node.op == Op::sqrt) return floored(a, zero).id;
+    if (node.op == Op::acosh) return floored(-1 + a, zero).id;
     if (node.op != Op::pow) {
       const Expr side = select(call(Op::less, a, zero), a.number(-1), a.number(1));
       return floored(1 - a * a, call(node.op, side)).id;

@@ -1,5 +1,8 @@
 #include "lower/sort.hpp"
 
+#include <unordered_map>
+#include <utility>
+
 #include "base/text.hpp"
 #include "expr/derivative.hpp"
 #include "numeric/matching.hpp"
@@ -40,12 +43,23 @@ std::optional<Span> assign_constraints(Equations& model, std::span<const Constra
   return std::nullopt;
 }
 
+// The states have been chosen anew, and a species may be none of them.
+void renumber_balances(Equations& model, std::span<const State> written) {
+  if (model.balances.empty()) return;
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (std::size_t i = 0; i < model.states.size(); ++i) places[model.states[i].name] = i;
+  std::erase_if(model.balances,
+                [&](const MassBalance& one) { return !places.contains(written[one.state].name); });
+  for (MassBalance& balance : model.balances) balance.state = places[written[balance.state].name];
+}
+
 }  // namespace
 
 Equations sort_equations(ParsedModel parsed) {
   Equations& model = parsed.model;
   for (const MassBalance& balance : parsed.balances)
     model.states[balance.state].equation = balance.rate(model.graph, parsed.reactions);
+  model.balances = std::move(parsed.balances);
   if (parsed.constraints) {
     const auto left_over = assign_constraints(model, *parsed.constraints);
     if (!left_over) return std::move(model);
@@ -54,8 +68,9 @@ Equations sort_equations(ParsedModel parsed) {
              "an equation among states alone (index above 1) is not supported");
     }
   }
-  model.states.clear();
+  const std::vector<State> written = std::exchange(model.states, {});
   if (parsed.dae) make_causal(model, std::move(*parsed.dae));
+  renumber_balances(model, written);
   if (parsed.first_when) order_assignments(model, *parsed.first_when);
   return std::move(model);
 }

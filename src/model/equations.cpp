@@ -2,13 +2,43 @@
 
 #include <fmt/core.h>
 
+#include "base/elements.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "expr/traverse.hpp"
+#include "model/names.hpp"
 
 namespace odesmith {
+namespace {
 
-std::string canonical_name(const Equations& model, std::string_view name) {
+std::string plain_spelling(const Equations& model, std::string_view spelling) {
+  std::string name = with_close_indices(composed(spelling));
+  const auto dotted = model.dotted.find(name.substr(0, name.find_first_of("[(.")));
+  if (dotted == model.dotted.end()) return name;
+  const std::string& primed = dotted->second;
+  const std::size_t primes = primed.find('\'');
+  name.insert(std::min(name.find_first_of("(."), name.size()), primed.substr(primes));
+  return name.replace(0, dotted->first.size(), primed.substr(0, primes));
+}
+
+}  // namespace
+
+std::pair<std::vector<std::size_t>, std::vector<std::size_t>> members_of(const Equations& model,
+                                                                         const Loop& loop) {
+  const auto places = [&](const auto& quantities) {
+    std::vector<std::size_t> found;
+    for (std::size_t i = 0; i < quantities.size(); ++i) {
+      const std::size_t begin = quantities[i].span.begin;
+      if (begin >= loop.span.begin && begin < loop.span.end) found.push_back(i);
+    }
+    return found;
+  };
+  return {places(model.states), places(model.derived)};
+}
+
+std::string canonical_name(const Equations& model, std::string_view spelling) {
+  const std::string plain = plain_spelling(model, spelling);
+  const std::string_view name = plain;
   if (name.ends_with(".0")) return std::string(name.substr(0, name.size() - 2)) + "(0)";
   const std::size_t open = name.rfind('(');
   if (open == std::string_view::npos || !name.ends_with(')')) return std::string(name);
@@ -22,10 +52,17 @@ std::string canonical_name(const Equations& model, std::string_view name) {
 
 std::optional<std::size_t> find_parameter(const Equations& model, std::string_view name) {
   const std::string wanted = canonical_name(model, name);
-  for (std::size_t i = 0; i < model.parameters.size(); ++i) {
+  const auto is_it = [&](std::size_t i) {
     const Parameter& parameter = model.parameters[i];
-    if (parameter.name != wanted) continue;
-    if (parameter.is_public() || parameter.role == Parameter::Role::weight) return i;
+    return parameter.name == wanted &&
+           (parameter.is_public() || parameter.role == Parameter::Role::weight);
+  };
+  if (const auto hint = model.parameter_places.find(wanted);
+      hint != model.parameter_places.end() && hint->second < model.parameters.size() &&
+      is_it(hint->second))
+    return hint->second;
+  for (std::size_t i = 0; i < model.parameters.size(); ++i) {
+    if (is_it(i)) return i;
   }
   return std::nullopt;
 }
@@ -40,7 +77,12 @@ std::size_t require_parameter(const Equations& model, std::string_view name,
   }
   const std::string message =
       fmt::format("{}: {} is not a parameter of {}", asker, quote(name), model.source.name());
-  if (find_parameter(model, std::string(name) + "(0)")) {
+  if (const auto elements = parameters_of_array(model, name); !elements.empty()) {
+    refuse(fmt::format("{}: {} is an array", asker, quote(name)),
+           "name one of its elements, such as " + model.parameters[elements[0]].name);
+  }
+  if (const std::string start = std::string(name) + "(0)";
+      find_parameter(model, start) || !parameters_of_array(model, start).empty()) {
     refuse(message, fmt::format("it is a state; its initial value is called {}.0", name));
   }
   std::vector<std::string> names;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "expr/graph.hpp"
 #include "model/event.hpp"
 #include "model/implicit_block.hpp"
+#include "model/reaction.hpp"
 
 namespace odesmith {
 
@@ -104,6 +106,17 @@ struct SteadyStart {
   std::optional<std::size_t> rate{};  // The parameter "x'(0)". Without it, the state is periodic.
 };
 
+/// A statement with a `for`. What it defines has its span within this one; see `members_of`.
+struct Loop {
+  struct Index {
+    std::string name;
+    long first, last;  // Its least and its greatest value.
+  };
+  Span span;
+  std::vector<Index> indices{};  // The last changes fastest.
+  std::size_t count = 0;  // It is less than their product if one range follows another's index.
+};
+
 /// The one model that every format becomes. Expressions read the time, states and parameters.
 struct Equations {
   Source source;
@@ -127,13 +140,24 @@ struct Equations {
   std::optional<double> rtol, every;  // The options that the file asks for.
   std::vector<std::string> warnings;  // They were found while loading.
   double load_seconds = 0;
+  std::vector<MassBalance> balances;  // Of the species. Their rates are in the states' equations.
+  std::vector<Loop> loops;
+  /// The parameters that fix sizes and indices, and those whose definitions were replaced.
+  std::map<std::string, double> sizes, given_sizes;
+  std::map<std::string, std::string> dotted;  // What names with Newton's dots stand for.
+  std::unordered_map<std::string, std::size_t> parameter_places;  // Hints for `find_parameter`.
 
   /// Whether boundary conditions have still to determine some initial values.
   bool has_open_start() const { return boundary && !boundary->open.empty(); }
 };
 
-/// "x(0)" for a name written `x.0`, `x(0)` or with the model's start time; else the name itself.
-std::string canonical_name(const Equations& model, std::string_view name);
+/// The places of the states and of the derived variables that `loop` defines, in its order.
+std::pair<std::vector<std::size_t>, std::vector<std::size_t>> members_of(const Equations& model,
+                                                                         const Loop& loop);
+
+/// The name as the model spells it: "x(0)" for `x.0` or with the model's start time, "u[3,4]" for
+/// `u[3, 4]`, and with its accents composed.
+std::string canonical_name(const Equations& model, std::string_view spelling);
 
 std::optional<std::size_t> find_parameter(const Equations& model, std::string_view name);
 

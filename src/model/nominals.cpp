@@ -73,6 +73,8 @@ class Propagation {
       case Op::neg:
       case Op::abs: return a;
       case Op::sqrt: return combined(Op::sqrt, a, {true});
+      case Op::cbrt: return combined(Op::cbrt, a, {true});
+      case Op::hypot:
       case Op::add:
       case Op::sub:
       case Op::min:

@@ -24,6 +24,7 @@ struct MassBalance {
   std::size_t state;
   std::vector<Term> terms{};
   Id factor = Graph::one, volume = Graph::one;
+  std::string text{};  // The rate in the words of the file, if it has any.
 
   Id rate(Graph& graph, std::span<const Reaction> reactions) const {
     Expr sum(graph, Graph::zero);

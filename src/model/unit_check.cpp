@@ -150,6 +150,7 @@ class UnitCheck {
       case Op::constant:
       case Op::floor:
       case Op::log:
+      case Op::log2:
       case Op::log10: return {};
       case Op::symbol: return named(node) != nullptr ? *named(node) : Measure{};
       case Op::past: agree(time_, b, "the time is in {}, but a past one is in {}"); return a;
@@ -157,6 +158,8 @@ class UnitCheck {
       case Op::neg:
       case Op::abs: return a;
       case Op::sqrt: return product({Kind::pure}, a, 0.5);
+      case Op::cbrt: return product({Kind::pure}, a, 1. / 3);
+      case Op::hypot: return agree(a, b, "a term in {} meets one in {}");
       case Op::add:
       case Op::sub: return sum(node.op, a, b);
       case Op::mul: return product(a, b, 1);

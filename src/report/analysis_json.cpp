@@ -31,6 +31,23 @@ std::string to_json(const Check& check) {
   json["parameters"] = Json::array();
   for (const auto& [name, unit, value] : check.parameters)
     json["parameters"].push_back({{"name", name}, {"unit", unit}, {"value", value}});
+  json["loops"] = Json::array();
+  for (const auto& [line, ranges, count, states, derived] : check.loops) {
+    json["loops"].push_back({{"line", line},
+                             {"for", ranges},
+                             {"count", count},
+                             {"states", states},
+                             {"derived", derived}});
+  }
+  json["equations"] = Json::array();
+  for (const auto& [species, rate] : check.equations)
+    json["equations"].push_back({{"species", species}, {"rate", rate}});
+  json["conserved"] = Json::array();
+  for (const auto& [weights, total, is_set_by_events] : check.conserved) {
+    json["conserved"].push_back({{"weights", Json::object_t(weights.begin(), weights.end())},
+                                 {"total", total},
+                                 {"set_by_events", is_set_by_events}});
+  }
   return with_warnings(std::move(json), check.warnings);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "odesmith/output.hpp"
+#include "report/check_text.hpp"
 #include "report/tables.hpp"
 
 namespace odesmith {
@@ -28,16 +29,6 @@ std::string table(const std::vector<Cells>& rows) {
   return rows.size() > 1 ? "\n" + text : "";
 }
 
-std::string variable_table(const std::string& heading, const std::vector<Check::Variable>& list) {
-  const auto shown = [](std::optional<double> value) {
-    return value ? fmt::format("{:.3g}", *value) : "-";
-  };
-  std::vector<Cells> rows{{heading, "unit", "scale", "atol", "scale from"}};
-  for (const Check::Variable& one : list)
-    rows.push_back({one.name, one.unit, shown(one.scale), shown(one.atol), scale_origin(one)});
-  return table(rows);
-}
-
 std::string wrapped(std::string_view text) {
   constexpr std::size_t width = 80;
   std::string lines;
@@ -57,11 +48,9 @@ std::string scale_origin(const Check::Variable& variable) {
 }
 
 std::string to_text(const Check& check) {
-  std::vector<Cells> parameters{{"parameter", "unit", "value"}};
-  for (const auto& [name, unit, value] : check.parameters)
-    parameters.push_back({name, unit, fmt::format("{:.6g}", value)});
-  const std::string text = variable_table("state", check.states) +
-                           variable_table("derived", check.derived) + table(parameters);
+  std::string text;
+  for (const std::vector<Cells>& rows : check_tables(check)) text += table(rows);
+  text += reactions_text(check);
   return text.empty() ? text : text.substr(1);
 }
 

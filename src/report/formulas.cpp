@@ -10,11 +10,13 @@ namespace {
 
 constexpr std::size_t longest_formula = 2000;  // Shared nodes can double it at every level.
 
-// The names are in the order of `Op`, from `before` to `atan2`.
-constexpr std::array spellings{"before", "-",    "abs",  "floor", "sqrt", "exp",  "log",  "log10",
-                               "sin",    "cos",  "tan",  "asin",  "acos", "atan", "sinh", "cosh",
-                               "tanh",   " + ",  " - ",  " * ",   " / ",  "min",  "max",  "past",
-                               " < ",    " <= ", " == ", "^",     "atan2"};
+// The names are in the order of `Op`, from `before` to `polygamma`.
+constexpr std::array spellings{"before", "-",     "abs",  "floor", "sqrt",  "exp",      "log",
+                               "log10",  "sin",   "cos",  "tan",   "asin",  "acos",     "atan",
+                               "sinh",   "cosh",  "tanh", "asinh", "acosh", "atanh",    "log2",
+                               "log1p",  "expm1", "cbrt", "erf",   "erfc",  "gamma",    "lgamma",
+                               " + ",    " - ",   " * ",  " / ",   "min",   "max", "past",      " < ",
+                               " <= ",   " == ",  "^",    "atan2", "hypot", "polygamma"};
 static_assert(spellings.size() ==
               static_cast<std::size_t>(Op::select) - static_cast<std::size_t>(Op::before));
 
@@ -46,7 +48,36 @@ Formula combine(Op op, const std::array<Formula, 3>& args) {
           strength};
 }
 
+std::vector<Formula> formulas_of(const Equations& model, std::span<const Id> roots) {
+  return fold<Formula>(model.graph, roots,
+                       [&](Id, const Node& node, const std::array<Formula, 3>& args) -> Formula {
+                         if (node.op == Op::constant)
+                           return {exact_digits(node.value()), node.value() < 0 ? sum : atom};
+                         if (node.is_symbol(Argument::state))
+                           return {model.states[node.slot().index].name};
+                         if (node.is_symbol(Argument::parameter))
+                           return {model.parameters[node.slot().index].name};
+                         if (node.op == Op::symbol) return {model.time.name};
+                         const Formula whole = combine(node.op, args);
+                         return whole.text.size() > longest_formula ? Formula{"…"} : whole;
+                       });
+}
+
 }  // namespace
+
+std::vector<std::pair<std::string, std::string>> balance_formulas(const Equations& model) {
+  std::vector<Id> roots;
+  roots.reserve(model.balances.size());
+  for (const MassBalance& balance : model.balances)
+    roots.push_back(balance.text.empty() ? model.states[balance.state].equation : Graph::zero);
+  const auto formulas = formulas_of(model, roots);
+  std::vector<std::pair<std::string, std::string>> lines;
+  for (const MassBalance& balance : model.balances) {
+    lines.emplace_back(model.states[balance.state].name,
+                       balance.text.empty() ? formulas[lines.size()].text : balance.text);
+  }
+  return lines;
+}
 
 std::string equations_text(const Equations& model) {
   const std::string_view text = model.source.text();
@@ -62,16 +93,7 @@ std::string equations_text(const Equations& model) {
     roots.push_back(derived.value);
     sides.push_back(derived.name);
   }
-  const auto formulas = fold<Formula>(
-      model.graph, roots, [&](Id, const Node& node, const std::array<Formula, 3>& args) -> Formula {
-        if (node.op == Op::constant)
-          return {exact_digits(node.value()), node.value() < 0 ? sum : atom};
-        if (node.is_symbol(Argument::state)) return {model.states[node.slot().index].name};
-        if (node.is_symbol(Argument::parameter)) return {model.parameters[node.slot().index].name};
-        if (node.op == Op::symbol) return {model.time.name};
-        const Formula whole = combine(node.op, args);
-        return whole.text.size() > longest_formula ? Formula{"…"} : whole;
-      });
+  const auto formulas = formulas_of(model, roots);
   std::string lines;
   for (std::size_t i = 0; i < sides.size(); ++i)
     lines += sides[i] + " = " + formulas[i].text + "\n";

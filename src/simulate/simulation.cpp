@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "expr/interval.hpp"
 #include "integrate/diagnosis.hpp"
+#include "model/names.hpp"
 #include "simulate/head_start.hpp"
 #include "simulate/nominals.hpp"
 #include "simulate/sampled_check.hpp"
@@ -103,11 +104,15 @@ std::vector<Output> choose_columns(const Equations& model, std::span<const std::
   for (const Output& one : all) known.push_back(one.quantity->name);
   std::vector<Output> chosen;
   for (const std::string& name : names) {
-    if (name == model.time.name) continue;
-    const auto place = std::ranges::find(known, canonical_name(model, name));
-    if (place == known.end())
+    const std::string wanted = canonical_name(model, name);
+    if (wanted == model.time.name) continue;
+    const auto place = std::ranges::find(known, wanted);
+    const std::vector<Output> found =
+        place == known.end() ? outputs_of_array(model, wanted)
+                             : std::vector{all[static_cast<std::size_t>(place - known.begin())]};
+    if (found.empty())
       refuse(option("columns") + ": the model has no " + quote(name), suggestion(name, known));
-    chosen.push_back(all[static_cast<std::size_t>(place - known.begin())]);
+    chosen.insert(chosen.end(), found.begin(), found.end());
   }
   if (chosen.empty()) refuse(option("columns") + ": name at least one variable");
   return chosen;

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "integrate/integrator.hpp"
 #include "integrate/sampled/sampled.hpp"
+#include "model/names.hpp"
 #include "simulate/steady/limit.hpp"
 #include "simulate/steady/start.hpp"
 
@@ -33,7 +34,7 @@ Tolerance declared_tolerance(const Equations& model, double rtol) {
 
 Overrides read_overrides(const Equations& model, const Values& set) {
   Overrides overrides(model.parameters.size());
-  for (const auto& [name, value] : set) {
+  for (const auto& [name, value] : by_element(model, set)) {
     auto& entry = overrides[require_parameter(model, name, option("set"))];
     if (!std::isfinite(value))
       refuse(fmt::format("{}: {} is not a finite number", option("set"), quote(name)));

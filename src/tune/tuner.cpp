@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "odesmith/output.hpp"
 
@@ -11,6 +12,7 @@ namespace odesmith {
 namespace {
 
 constexpr std::int64_t max_steps = 500'000;  // No position of a slider may hold up the page.
+constexpr std::size_t most_elements = 25;  // A longer array has sliders only where they are named.
 
 // A start value has its state's largest size. Any other parameter has its nominal value, or 1.
 double typical_size(const ParameterInfo& parameter, const Curves& curves) {
@@ -32,7 +34,10 @@ Tuner::Tuner(TuneOptions options) : options_(std::move(options)), stamp_(stamp()
   const Model& model = edition_->model;
   for (const auto& [name, value] : options_.fit.set)
     model.require_parameter(without_experiment(name), "--set");
-  for (const std::string& name : options_.fit.estimate) model.require_parameter(name, "--estimate");
+  for (const std::string& name : model.element_names(options_.fit.estimate)) {
+    model.require_parameter(name, "--estimate");
+    model.require_adjustable(name, "--estimate");
+  }
   try {
     view({});
   } catch (const NoSolution&) {  // NOLINT(bugprone-empty-catch): a slider may find one.
@@ -72,13 +77,16 @@ std::shared_ptr<const Tuner::Edition> Tuner::load() const {
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): `view` will tell.
   }
 
-  const auto& named = options_.fit.estimate;
-  for (const ParameterInfo& p : adjustable_parameters(model, edition.data)) {
-    const auto is_it = [&](const std::string& name) {
-      return model.parameter_name(name) == p.name;
-    };
-    const bool estimated = named.empty() ? !p.is_initial_value && !p.follows_others
-                                         : std::ranges::any_of(named, is_it);
+  std::set<std::string> named;
+  for (const std::string& name : model.element_names(options_.fit.estimate))
+    named.insert(model.parameter_name(name).value_or(name));
+  const std::vector<ParameterInfo> adjustable = adjustable_parameters(model, edition.data);
+  std::map<std::string, std::size_t> lengths;
+  for (const ParameterInfo& p : adjustable) ++lengths[p.array];
+  for (const ParameterInfo& p : adjustable) {
+    if (!p.array.empty() && lengths[p.array] > most_elements && !named.contains(p.name)) continue;
+    const bool estimated =
+        named.empty() ? !p.is_initial_value && !p.follows_others : named.contains(p.name);
     const auto place = given.extract(p.name);
     edition.sliders.push_back({p.name, p.unit, p.value, p.min, p.max, typical_size(p, first),
                                estimated, p.follows_others,

@@ -36,7 +36,7 @@ std::size_t opening_bracket(std::string_view text) {
   }
   if (open == 0) return 0;
   const std::string_view inner = without_brackets(text.substr(open));
-  const bool is_index = inner.find_first_not_of("0123456789,") == std::string_view::npos;
+  const bool is_index = inner.find_first_not_of("0123456789, -") == std::string_view::npos;
   return text[open - 1] != ' ' && text[open - 1] != '\n' && (is_index || parse_number(inner))
              ? 0
              : open;
@@ -144,13 +144,13 @@ std::vector<Column> Meanings::match(std::string_view heading, Likeness likeness)
     const auto is_other = [&](const Column& column) { return column.name != found[0].name; };
     if (std::ranges::any_of(found, is_other)) found.clear();
     const std::string group = exactly ? options_.group : folded(options_.group);
-    if (!group.empty() && (key == group || parts.name == group))
+    if (!group.empty() && (key == group || composed(parts.name) == group))
       found.push_back({Role::group, 0, options_.group});
     std::size_t filters = 0;
     for (auto one = options_.where.begin(); one != options_.where.end();
          one = options_.where.upper_bound(one->first), ++filters) {
-      if (key == (exactly ? one->first : folded(one->first)) || parts.name == one->first ||
-          heading == one->first)
+      if (key == (exactly ? one->first : folded(one->first)) ||
+          composed(parts.name) == one->first || composed(heading) == one->first)
         found.push_back({Role::filter, filters, one->first});
     }
   } else if (likeness == Likeness::word_for_time ? key == "time"
@@ -174,7 +174,7 @@ std::vector<Column> Meanings::best_match(std::string_view heading) const {
 const std::string* Meanings::mapped(std::string_view heading) const {
   const Heading parts(heading);
   for (const std::string_view spelling : {heading, parts.title, parts.name}) {
-    for (const std::string& key : {std::string(spelling), on_one_line(spelling)}) {
+    for (const std::string& key : {composed(spelling), composed(on_one_line(spelling))}) {
       if (const auto place = options_.map.find(key); place != options_.map.end())
         return &place->second;
     }
@@ -183,7 +183,7 @@ const std::string* Meanings::mapped(std::string_view heading) const {
 }
 
 bool Meanings::is_asked_for(std::string_view heading) const {
-  const std::string name(Heading(heading).name);
+  const std::string name = composed(Heading(heading).name);
   return mapped(heading) != nullptr || name == options_.group || options_.where.contains(name);
 }
 

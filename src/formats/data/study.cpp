@@ -81,7 +81,7 @@ class StudyReader {
         std::ranges::copy(sheet.unmatched(), std::back_inserter(headings));
         for (const Column& column : sheet.columns()) headings.push_back(column.heading);
       }
-      if (std::ranges::count(headings, name) == 0)
+      if (std::ranges::count(headings, name, composed) == 0)
         refuse(fmt::format("{}: no table has a column {}", option, quote(name)),
                suggestion(name, headings));
     };

@@ -152,7 +152,7 @@ bool Sheet::is_blank(std::size_t row, const Column& column) const {
   const std::string_view written = text(row, column);
   return is_missing(written) || std::ranges::any_of(options_.missing, [&](const auto& entry) {
            const auto& [name, marker] = entry;
-           if (name != column.name && Heading(name).name != column.heading) return false;
+           if (name != column.name && Heading(name).name != composed(column.heading)) return false;
            const auto value = parse_number(marker);
            return written == marker || (value && value == value_of(cell(row, column), style_));
          });

@@ -16,21 +16,11 @@ Expr truncated(Expr x) {
   return select(call(Op::less, x, x.number(0)), -call(Op::floor, -x), call(Op::floor, x));
 }
 
-// Near zero the logarithm would lose digits, so a series takes its place.
-Expr inverse_sinh(Expr x) {
-  const Expr size = call(Op::abs, x);
-  const Expr large = call(Op::log, size + call(Op::sqrt, 1 + x * x));
-  return select(call(Op::less, size, x.number(1e-4)), x - x * x * x / x.number(6),
-                select(call(Op::less, x, x.number(0)), -large, large));
-}
-
 // clang-format off
 constexpr auto own_functions = std::to_array<Builtin>({
     {"integer", 1, Op::floor},
     {"div", 2, {}, [](Values v) { return truncated(v[0] / v[1]); }},
     {"rem", 2, {}, [](Values v) { return v[0] - truncated(v[0] / v[1]) * v[1]; }},
-    {"asinh", 1, {}, [](Values v) { return inverse_sinh(v[0]); }},
-    {"acosh", 1, {}, [](Values v) { return call(Op::log, v[0] + call(Op::sqrt, v[0] * v[0] - v[0].number(1))); }},
     {"semiLinear", 3, {}, [](Values v) { return v[0] * select(call(Op::less, v[0], v[0].number(0)), v[2], v[1]); }}});
 
 constexpr auto unsupported = std::to_array<std::string_view>({

@@ -22,6 +22,7 @@ class Converter {
   Converter(Graph& graph, bool is_trial) : graph_(graph), is_trial_(is_trial) {}
 
   void begin_statement();
+  bool is_trial() const { return is_trial_; }
   bool has_converted() const { return has_converted_; }
 
   /// Converts the arguments of an operator or a built-in function, and gives the result's terms.

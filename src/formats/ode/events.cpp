@@ -1,6 +1,7 @@
 #include "formats/ode/events.hpp"
 
 #include <limits>
+#include <set>
 
 #include "base/text.hpp"
 #include "formats/builtins.hpp"
@@ -69,12 +70,11 @@ void read_event(Equations& model, Scope& scope, const EventStatement& statement)
          add_parameter(model, {.name = column}, Parameter::Role::from_data, Graph::zero)});
     locals[0].term.dose_power = 1;
   }
+  std::set<Slot> slots;
   for (const Equation& assignment : statement.assignments) {
     const Definition& target = event_target(model, scope, assignment.left);
     const Slot slot = model.graph[target.value].slot();
-    for (const Assignment& earlier : event.assignments) {
-      if (earlier.slot == slot) refuse(assignment.left.span, "the event sets this twice");
-    }
+    if (!slots.insert(slot).second) refuse(assignment.left.span, "the event sets this twice");
     event.assignments.push_back(
         {slot, scope.translate_to(target.term, assignment.right, locals).value});
     if (auto* on = std::get_if<Event::On>(&event.trigger);

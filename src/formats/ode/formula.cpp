@@ -1,5 +1,6 @@
 #include "formats/ode/formula.hpp"
 
+#include "formats/ode/arrays.hpp"
 #include "formats/ode/scope.hpp"
 
 namespace odesmith::ode {
@@ -8,7 +9,9 @@ Id read_formula(Equations& model, const std::string& option, const std::string& 
                 const std::string& text) {
   const bool is_plain = name.find_first_of(".[") == std::string::npos;
   const Source source(option, (is_plain ? name : "y") + " = " + text);
-  const Syntax syntax = parse(source);
+  Syntax syntax = parse(source);
+  Equations unused;
+  expand_arrays(syntax, {}, unused);
   if (syntax.equations.size() != 1) refuse(option + ": give one formula");
   Scope scope(model);
   for (std::size_t i = 0; i < model.parameters.size(); ++i) {

@@ -36,14 +36,21 @@ ParsedModel with_equations(Equations model, const Structure& structure) {
   Dae dae = as_dae(model, structure);
   annotate(model, dae);
   if (std::ranges::count(structure.is_bare_rate, true) > 0)
-    return {.model = std::move(model), .dae = std::move(dae)};
+    return {.model = std::move(model),
+            .reactions = structure.reactions,
+            .balances = structure.balances,
+            .dae = std::move(dae)};
   std::vector<Constraint> constraints;
   constraints.reserve(structure.equations.size());
   for (const auto& [left, right, span] : structure.equations)
     constraints.push_back({model.graph.make(Op::sub, right, left), span});
   for (std::size_t i = 0; i < model.states.size(); ++i)
     static_cast<Quantity&>(model.states[i]) = static_cast<const Quantity&>(dae.variables[i]);
-  return {.model = std::move(model), .constraints = std::move(constraints), .dae = std::move(dae)};
+  return {.model = std::move(model),
+          .reactions = structure.reactions,
+          .balances = structure.balances,
+          .constraints = std::move(constraints),
+          .dae = std::move(dae)};
 }
 
 }  // namespace odesmith::ode

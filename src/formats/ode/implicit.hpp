@@ -13,6 +13,8 @@ struct Structure {
   std::map<std::size_t, Span> rates;              // The states with a line x' = ..., and that line.
   std::vector<bool> is_bare_rate;   // For each state: an x' that only implicit equations determine.
   std::vector<Equality> equations;  // The equations that are not solved for a name.
+  std::vector<Reaction> reactions;
+  std::vector<MassBalance> balances;
 };
 
 /// Checks the units, and joins the algebraic and implicit equations to the model.

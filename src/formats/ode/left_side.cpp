@@ -15,6 +15,10 @@ bool is_plain_name(const Item& item) {
   return item.kind == Item::Kind::name && item.primes == 0 && item.text != "pi" && item.text != "π";
 }
 
+bool is_argument(const Item& item) {
+  return is_plain_name(item) && item.nested == nullptr && !item.text.ends_with(']');
+}
+
 bool is_variable(const Item& item) { return is_plain_name(item) || item.primes > 0; }
 
 bool is_differential(const Item& item) {
@@ -66,7 +70,7 @@ LeftSide classify(const Expression& left) {
 
   const auto inside = items.first(items.size() - 1);
   LeftSide side{Shape::implicit, head.text, head.primes};
-  if (std::ranges::all_of(inside, is_plain_name) && (head.primes == 0 || head.arguments == 1)) {
+  if (std::ranges::all_of(inside, is_argument) && (head.primes == 0 || head.arguments == 1)) {
     side.shape = head.primes > 0 ? Shape::rate : Shape::function;
     for (const Item& argument : inside) side.arguments.push_back(argument.text);
   } else if (head.arguments == 1 && inside.size() > 2 && is_plain_name(inside[0]) &&

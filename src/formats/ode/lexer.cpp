@@ -16,9 +16,24 @@ using Kind = Token::Kind;
 constexpr std::size_t max_tokens = 5'000'000;  // Reading them takes about 1 GB.
 
 // A longer spelling stands before one that begins it.
-constexpr auto symbols =
-    std::to_array<std::string_view>({"**", "<=", ">=", "==", "!=", "+", "-", "*", "/", "^", "<",
-                                     ">", "=", "(", ")", "{", "}", ",", "'"});
+constexpr auto symbols = std::to_array<std::string_view>(
+    {"**", "<=", ">=", "==", "!=", "+", "-", "*", "/", "^",  "<", ">",
+     "=",  "(",  ")",  "{",  "}",  ",", "'", "[", "]", "..", "∅"});
+
+struct Arrow {
+  std::string_view spelling, plain;
+};
+
+constexpr auto arrows = std::to_array<Arrow>({{"->", "->"},
+                                              {"-->", "->"},
+                                              {"→", "->"},
+                                              {"⟶", "->"},
+                                              {"<->", "<->"},
+                                              {"<-->", "<->"},
+                                              {"<=>", "<->"},
+                                              {"↔", "<->"},
+                                              {"⇌", "<->"},
+                                              {"⇄", "<->"}});
 
 struct Habit {
   std::u32string_view characters;
@@ -32,13 +47,14 @@ constexpr auto habits = std::to_array<Habit>(
      {U";", "put each statement on its own line"},
      {U"%", "write mod(a, b); a comment starts with #"},
      {U"√", "write sqrt(x)"},
-     {U":", "a definition is written name = value"},
+     {U":", "a definition is written name = value, and a range 1..n"},
      {U"\\$", "write plain text, not LaTeX: a / b, x^2"},
      {U"\"", "a comment starts with #; the name of a Modelica file ends in .mo"},
      {U"`", "leave out the marks around the model"},
      {U"∂", "write dx/dt, or x'"},
      {U"°", "a unit goes in square brackets: 20 [degC]"},
-     {U"\u0307\u0308˙¨", "write x' and x'' for derivatives"},
+     {U"…", "a range is written 1..n"},
+     {U"˙¨", "write x' and x'' for derivatives"},
      {U"ﬀﬁﬂﬃﬄ", "type the letters one by one"}});
 
 bool is_digit(char32_t c) { return c >= '0' && c <= '9'; }
@@ -49,7 +65,7 @@ bool is_minus(char32_t c) { return c == '-' || plain_symbol(c) == "-"; }
 bool is_letter(char32_t c) {
   if (c < 0x80) return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
   if (c < 0xC0) return c == 0xB5;
-  if (c < 0x2000) return plain_symbol(c).empty() && c != U'\u0307' && c != U'\u0308' && c != U'˙';
+  if (c < 0x2000) return plain_symbol(c).empty() && c != U'˙';
   const bool subscript = c >= 0x2080 && c <= 0x209C;
   const bool letterlike = c >= 0x2100 && c <= 0x214F;
   return subscript || letterlike || (c >= 0x3040 && c <= 0xD7FF) || (c >= 0x1D400 && c <= 0x1D7CB);
@@ -57,7 +73,8 @@ bool is_letter(char32_t c) {
 
 class Lexer {
  public:
-  explicit Lexer(const Source& source) : source_(source), text_(source.text()) {}
+  Lexer(const Source& source, Names& names)
+      : source_(source), text_(source.text()), names_(names) {}
 
   std::vector<Token> run() {
     while (place_ < text_.size()) read_token();
@@ -70,7 +87,7 @@ class Lexer {
  private:
   struct Bracket {
     Span span;
-    bool is_call;
+    bool has_list;  // Commas part its contents.
   };
 
   Span up_to(std::size_t end) const { return source_.span(place_, end); }
@@ -101,13 +118,14 @@ class Lexer {
       if (!statement_goes_on()) {
         add(Kind::line_end, "", place_);
         statement_ = tokens_.size();
+        is_reversible_ = false;
       }
       ++place_;
     } else if (is_digit(code) || (code == '.' && is_digit(character(place_ + 1).code))) {
       read_number();
     } else if (is_letter(code)) {
       read_name();
-    } else if (code == '[') {
+    } else if (code == '[' && !opens_index_or_list()) {
       read_unit();
     } else if (plain_superscript(code) != 0) {
       read_superscript();
@@ -116,11 +134,20 @@ class Lexer {
     }
   }
 
+  // Any other square bracket holds a unit.
+  bool opens_index_or_list() const {
+    if (tokens_.empty()) return false;
+    const Token& last = tokens_.back();
+    if (last.kind == Kind::name) return last.span.end == place_;
+    const bool in_list = !open_.empty() && open_.back().span.text() == "[";
+    return last.is("=") || (in_list && (last.is("[") || last.is(",")));
+  }
+
   bool statement_goes_on() const {
     if (!open_.empty() || tokens_.size() == statement_) return true;
     const Token& last = tokens_.back();
     if (last.kind == Kind::symbol)
-      return !(last.is(")") || last.is("}") || last.is("'") || last.is("''"));
+      return !(last.is(")") || last.is("]") || last.is("}") || last.is("'") || last.is("''"));
     return last.is("and") || last.is("or") || last.is("not") || last.is("then") || last.is("else");
   }
 
@@ -128,14 +155,17 @@ class Lexer {
     std::size_t end = place_;
     while (is_letter(character(end).code) || is_digit(character(end).code))
       end += character(end).bytes;
-    add(Kind::name, text_.substr(place_, end - place_), end);
+    std::string_view name = text_.substr(place_, end - place_);
+    if (!is_ascii(name)) name = *names_.insert(composed(name)).first;
+    add(Kind::name, name, end);
   }
 
   void read_number() {
     std::size_t end = place_;
     std::string digits;
     const auto take = [&](std::string_view allowed) {
-      while (end < text_.size() && allowed.find(text_[end]) != std::string_view::npos)
+      while (end < text_.size() && allowed.find(text_[end]) != std::string_view::npos &&
+             !text_.substr(end).starts_with(".."))
         digits += text_[end++];
     };
     take("0123456789.");
@@ -157,13 +187,14 @@ class Lexer {
     refuse_misread_number(tokens_.back().span);
   }
 
-  // A comma between digits is right only in a list: of a function's arguments, or of widths.
+  // A comma between digits is right only in a list: of arguments, entries, widths or rates.
   void refuse_separators() const {
     const Token& number = tokens_.back();
     const auto [mark, bytes] = character(place_);
     const Span rest = source_.span(place_ + bytes, end_of_digits(place_ + bytes));
     if (rest.begin == rest.end || (mark != ',' && !is_blank(mark))) return;
-    const bool in_list = open_.empty() ? tokens_[statement_].is("network") : open_.back().is_call;
+    const bool in_list =
+        open_.empty() ? is_reversible_ || tokens_[statement_].is("network") : open_.back().has_list;
     const bool like_thousands = rest.end - rest.begin == 3 && number.text != "0";
     if (in_list || (mark != ',' && !like_thousands)) return;
     const std::string pointed = fmt::format("{}.{}", number.text, rest.text());
@@ -192,10 +223,6 @@ class Lexer {
 
   void read_unit() {
     const Span bracket = up_to(place_ + 1);
-    if (!tokens_.empty() && tokens_.back().kind == Kind::name &&
-        tokens_.back().span.end == place_) {
-      refuse(bracket, "indices are not supported", "put a space before a unit");
-    }
     const std::size_t close = text_.find_first_of("]\n", place_);
     if (close == std::string_view::npos || text_[close] != ']') {
       refuse(bracket, "this unit has no closing ']'");
@@ -216,7 +243,17 @@ class Lexer {
            habit == habits.end() ? "" : habit->fix);
   }
 
+  bool read_arrow() {
+    const auto* arrow = std::ranges::find_if(
+        arrows, [&](const Arrow& one) { return text_.substr(place_).starts_with(one.spelling); });
+    if (arrow == arrows.end()) return false;
+    add(Kind::symbol, arrow->plain, place_ + arrow->spelling.size());
+    is_reversible_ = arrow->plain == "<->";
+    return true;
+  }
+
   void read_symbol() {
+    if (const char c = text_[place_]; (c == '-' || c == '<' || c == '\xE2') && read_arrow()) return;
     const bool after_name = !tokens_.empty() && tokens_.back().kind == Kind::name;
     const auto* symbol = std::ranges::find_if(
         symbols, [&](std::string_view text) { return text_.substr(place_).starts_with(text); });
@@ -229,7 +266,8 @@ class Lexer {
     }
     const Token& token = tokens_.back();
     if (token.is("(") || token.is("{")) open_.push_back({token.span, token.is("(") && after_name});
-    if (token.is(")") || token.is("}")) {
+    if (token.is("[")) open_.push_back({token.span, true});
+    if (token.is(")") || token.is("]") || token.is("}")) {
       if (open_.empty()) refuse(token.span, "this bracket closes nothing");
       open_.pop_back();
     }
@@ -237,6 +275,8 @@ class Lexer {
 
   const Source& source_;
   std::string_view text_;
+  Names& names_;
+  bool is_reversible_ = false;  // The statement is such a reaction.
   std::size_t place_ = 0;
   std::vector<Token> tokens_;
   std::size_t statement_ = 0;  // The first token of the current statement.
@@ -245,6 +285,8 @@ class Lexer {
 
 }  // namespace
 
-std::vector<Token> tokenize(const Source& source) { return Lexer(source).run(); }
+std::vector<Token> tokenize(const Source& source, Names& names) {
+  return Lexer(source, names).run();
+}
 
 }  // namespace odesmith::ode

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/source.hpp"
+#include "formats/ode/syntax.hpp"
 
 namespace odesmith::ode {
 
@@ -18,7 +18,8 @@ struct Token {
   bool is(std::string_view word) const { return kind != Kind::unit && text == word; }
 };
 
-/// The tokens of a model. A line end is left out where the statement goes on.
-std::vector<Token> tokenize(const Source& source);
+/// The tokens of a model. A line end is left out where the statement goes on. `names` keeps
+/// the names that Unicode normalisation has changed.
+std::vector<Token> tokenize(const Source& source, Names& names);
 
 }  // namespace odesmith::ode

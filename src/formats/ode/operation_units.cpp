@@ -82,16 +82,17 @@ std::vector<Term> Converter::prepare(std::string_view name, std::span<Translatio
   }
   if (name == "^") return {power(arguments[0], arguments[1])};
   if (name == "sqrt") return {product({.number = 1}, single(arguments[0]), 0.5)};
+  if (name == "cbrt") return {product({.number = 1}, single(arguments[0]), 1. / 3)};
   if (name == "if") {
     single(arguments[0]);
     return {unify(arguments.subspan(1), span)};
   }
-  if (is_one_of(name, {"abs", "before", "min", "max", "mod"})) {
+  if (is_one_of(name, {"abs", "before", "min", "max", "mod", "hypot"})) {
     Term term = unify(arguments, span);
     term.number.reset();
     return {term};
   }
-  if (is_one_of(name, {"log", "ln", "log10"})) return {opaque(arguments[0], Graph::zero)};
+  if (is_one_of(name, {"log", "ln", "log2", "log10"})) return {opaque(arguments[0], Graph::zero)};
   if (is_one_of(name, {"floor", "ceil"})) {
     Term term = settle(arguments[0], span);
     term.number.reset();

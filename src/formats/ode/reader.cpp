@@ -5,13 +5,17 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "formats/ode/array_values.hpp"
+#include "formats/ode/arrays.hpp"
 #include "formats/ode/boundary.hpp"
 #include "formats/ode/declared_units.hpp"
+#include "formats/ode/dots.hpp"
 #include "formats/ode/events.hpp"
 #include "formats/ode/history.hpp"
 #include "formats/ode/implicit.hpp"
 #include "formats/ode/left_side.hpp"
 #include "formats/ode/networks.hpp"
+#include "formats/ode/reactions.hpp"
 #include "formats/ode/scope.hpp"
 #include "formats/ode/steady.hpp"
 #include "model/delay.hpp"
@@ -67,6 +71,9 @@ class Reader {
       refuse(model_.source.span(0, 0), "the model has nothing to solve",
              "write an equation such as x' = -x, and x(0) = 1");
     }
+    require_sizes(model_);
+    structure_.reactions = std::move(reactions_.reactions);
+    structure_.balances = std::move(reactions_.balances);
     return std::move(structure_);
   }
 
@@ -268,8 +275,8 @@ class Reader {
       }
       if (first.equation != nullptr) build(first, *first.equation);
     }
-    std::ranges::sort(model_.derived, {},
-                      [](const Derived& derived) { return derived.span.begin; });
+    if (syntax_.has_arrays) unite_derived(model_, scope_);
+    sort_derived(model_);
   }
 
   void build(Definition& definition, const Equation& equation) {
@@ -280,7 +287,8 @@ class Reader {
       }
     }
     Quantity named = quantity(definition.key, definition.span, equation.annotations);
-    const auto output = networks_.translate(definition);
+    auto output = networks_.translate(definition);
+    if (!output) output = reactions_.translate(definition);
     const Translation result =
         output ? *output : scope_.translate_definition(definition, named, locals);
     const Id value = definition.value = result.value;
@@ -380,6 +388,7 @@ class Reader {
   Scope scope_;
   Networks networks_{model_, scope_};
   SteadyStarts steady_{model_, scope_};
+  Reactions reactions_{model_, scope_, syntax_};
   std::vector<LeftSide> sides_;
   Structure structure_;
   bool has_start_ = false;
@@ -387,14 +396,17 @@ class Reader {
 
 }  // namespace
 
-ParsedModel read(Source source) {
+ParsedModel read(Source source, const ReadOptions& options) {
   Equations model{.source = std::move(source)};
-  const Syntax syntax = parse(model.source);
+  Syntax syntax = parse(model.source);
+  if (options.has_dots) model.dotted = read_dots(syntax);
+  expand_arrays(syntax, options.sizes, model);
+  add_species(syntax);
   if (syntax.time) model.time.unit = syntax.time->unit;
   std::optional<Converter> converter;
   if (has_units(syntax)) converter.emplace(model.graph, false);
   if (converter && model.time.unit.empty()) {
-    Equations draft{.source = model.source};
+    Equations draft{.source = model.source, .sizes = model.sizes};
     Converter trial(draft.graph, true);
     Reader(draft, syntax, &trial).read();
     model.time.unit = implied_time_unit(draft, trial);

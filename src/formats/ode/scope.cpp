@@ -42,7 +42,10 @@ void Scope::define(Definition definition) {
     const bool meant_initial = other->kind == Defined::state && definition.kind == Defined::value;
     refuse(second,
            fmt::format("{} is already defined on line {}", quote(definition.key), first.line()),
-           meant_initial ? "its initial value is written " + definition.key + "(0) = ..." : "");
+           meant_initial ? "its initial value is written " + definition.key + "(0) = ..."
+           : first.begin == second.begin
+               ? "its left side is the same for several values of the indices"
+               : "");
   }
   index_.emplace(definition.key, definitions_.size());
   definitions_.push_back(std::move(definition));
@@ -99,7 +102,7 @@ void Scope::undefined(const Item& item) const {
     hint += "?";
   } else if (item.kind == Item::Kind::call) {
     hint = fmt::format("define it with a line such as {}(x) = x^2", key);
-  } else if (find_builtin(key) != nullptr) {
+  } else if (find_builtin(key) != nullptr && key != "gamma") {
     hint = fmt::format("a function takes its argument in brackets: {}(x)", key);
   }
   refuse(item.span, quote(key) + " is not defined", hint);
@@ -240,6 +243,7 @@ Translation Scope::translate(std::span<const Item> items, std::span<const Local>
     if (item.kind == Item::Kind::number) {
       result.value = model_.graph.constant(item.number);
       if (converter_ != nullptr) result = with_unit(result, Term::of_number(item.number));
+      if (converter_ != nullptr && item.is_count) result.terms[0].factors.clear();
     } else if (item.kind == Item::Kind::name) {
       result = read_name(item, locals);
     } else {
@@ -299,6 +303,11 @@ Translation Scope::translate_definition(Definition& definition, Quantity& named,
     return rate;
   }
   Translation result = translate_to(own, right, locals);
+  // A size or an element is no factor that converts by hand, even if it happens to be 1000.
+  if (definition.key.ends_with(']') || model_.sizes.contains(definition.key)) {
+    result.terms[0].factors.clear();
+    result.terms[0].inner.clear();
+  }
   if (!own.is_open) {
     definition.term = Term::of_name(named, model_.graph.constant_value(result.value));
   } else if (definition.kind == Defined::value) {

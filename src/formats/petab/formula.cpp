@@ -123,8 +123,7 @@ class Parser {
     std::string name = lower_case(word.text());
     if (name == "log" && arguments.size() == 2)
       word.fail("tools disagree on which argument of log is the base", "write log(x) / log(base)");
-    if (name == "log2" && arguments.size() == 1)
-      return apply(word, "log", {arguments[0].number(2), arguments[0]});
+    if (name == "log2" && arguments.size() == 1) return call(Op::log2, arguments[0]);
     if (name.starts_with("asin") || name.starts_with("acos") || name.starts_with("atan"))
       name.insert(1, "rc");
     for (const auto& [own, mathml] : {std::pair{"log", "ln"},

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numbers>
 
 namespace odesmith::sbml {
 namespace {
@@ -11,25 +10,9 @@ using Values = std::span<const Expr>;
 
 Expr is_zero(Expr a) { return call(Op::equal, a, a.number(0)); }
 Expr is_positive(Expr a) { return call(Op::less, a.number(0), a); }
-Expr ln(Expr a) { return call(Op::log, a); }
 Expr ceiling(Expr a) { return -call(Op::floor, -a); }
 Expr truncated(Expr a) { return select(is_positive(a), call(Op::floor, a), ceiling(a)); }
-Expr arcsinh(Expr a) { return ln(a + call(Op::sqrt, 1 + a * a)); }
-Expr arccosh(Expr a) { return ln(a + call(Op::sqrt, a * a - a.number(1))); }
-Expr arctanh(Expr a) { return 0.5 * ln((1 + a) / (1 - a)); }
-
-// Stirling's series for Gamma(n + 17), where it is exact to rounding, brought down to n!.
-Expr factorial(Expr n) {
-  constexpr int shift = 16;
-  const Expr z = (shift + 1) + n;
-  const Expr w = 1 / (z * z);
-  const Expr series = (1. / 12 - w * (1. / 360 - w * (1. / 1260 - (1. / 1680) * w))) / z;
-  Expr logarithm = (-0.5 + z) * ln(z) - z + (std::log(2 * std::numbers::pi) / 2 + series);
-  Expr product = n.number(1);
-  for (int k = 1; k <= shift; ++k) product = product * (k + n);
-  logarithm = logarithm - ln(product);
-  return call(Op::floor, 0.5 + call(Op::exp, logarithm));
-}
+Expr factorial(Expr n) { return call(Op::floor, 0.5 + call(Op::gamma, 1 + n)); }
 
 struct Unary {
   std::string_view name;
@@ -44,7 +27,7 @@ constexpr auto unaries = std::to_array<Unary>({
     {"arcsin", Op::asin}, {"arccos", Op::acos}, {"arctan", Op::atan},
     {"sinh", Op::sinh}, {"cosh", Op::cosh}, {"tanh", Op::tanh},
     {"ceiling", {}, ceiling}, {"factorial", {}, factorial}, {"not", {}, is_zero},
-    {"arcsinh", {}, arcsinh}, {"arccosh", {}, arccosh}, {"arctanh", {}, arctanh},
+    {"arcsinh", Op::asinh}, {"arccosh", Op::acosh}, {"arctanh", Op::atanh},
     {"sec", {}, [](Expr a) { return 1 / call(Op::cos, a); }},
     {"csc", {}, [](Expr a) { return 1 / call(Op::sin, a); }},
     {"cot", {}, [](Expr a) { return 1 / call(Op::tan, a); }},
@@ -54,9 +37,9 @@ constexpr auto unaries = std::to_array<Unary>({
     {"arcsec", {}, [](Expr a) { return call(Op::acos, 1 / a); }},
     {"arccsc", {}, [](Expr a) { return call(Op::asin, 1 / a); }},
     {"arccot", {}, [](Expr a) { return call(Op::atan, 1 / a); }},
-    {"arcsech", {}, [](Expr a) { return arccosh(1 / a); }},
-    {"arccsch", {}, [](Expr a) { return arcsinh(1 / a); }},
-    {"arccoth", {}, [](Expr a) { return arctanh(1 / a); }}});
+    {"arcsech", {}, [](Expr a) { return call(Op::acosh, 1 / a); }},
+    {"arccsch", {}, [](Expr a) { return call(Op::asinh, 1 / a); }},
+    {"arccoth", {}, [](Expr a) { return call(Op::atanh, 1 / a); }}});
 // clang-format on
 
 std::optional<Expr> binary(std::string_view name, Expr a, Expr b) {

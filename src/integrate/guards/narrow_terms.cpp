@@ -1,6 +1,7 @@
 #include "integrate/guards/narrow_terms.hpp"
 
 #include <map>
+#include <numbers>
 #include <ranges>
 
 #include "expr/traverse.hpp"
@@ -94,11 +95,11 @@ class TermFinder {
       factors.pop_back();
       const Node node = graph_[id];
       if (node.is_parameter_only() || node.op == Op::exp || node.op == Op::cosh ||
-          is_logistic(node))
+          node.op == Op::gamma || node.op == Op::erfc || is_logistic(node))
         continue;
       if (node.op == Op::mul && node.args[0] != node.args[1]) factors.push_back(node.args[1]);
       if (node.op == Op::mul || node.op == Op::div || node.op == Op::neg || node.op == Op::abs ||
-          node.op == Op::sqrt || node.op == Op::pow) {
+          node.op == Op::sqrt || node.op == Op::cbrt || node.op == Op::pow) {
         factors.push_back(node.args[0]);
       } else {
         add(TermKind::pole, at(id), id == whole ? quotient : Graph::zero);
@@ -137,6 +138,14 @@ class TermFinder {
     add_bell(exponent * call(Op::log, max(tiny, call(Op::abs, base))));
   }
 
+  // They lie at zero and at the negative whole numbers.
+  void add_poles_of_gamma(Expr a) {
+    add_zeros(a.id);
+    const Expr angle = std::numbers::pi * min(a, a.number(0.5));
+    add(TermKind::wave, angle);
+    add(TermKind::pole, call(Op::sin, angle));
+  }
+
   void add_function(const Node& node) {
     const Expr a = at(node.args[0]);
     const Expr b = at(node.args[1]);
@@ -145,15 +154,28 @@ class TermFinder {
       case Op::sinh:
       case Op::cosh:
       case Op::tanh:
+      case Op::expm1:
+      case Op::erf:
+      case Op::erfc:
+      case Op::asinh:
       case Op::atan: return add_bell(a);
       case Op::tan: add(TermKind::pole, call(Op::cos, a)); [[fallthrough]];
       case Op::sin:
       case Op::cos: return add(TermKind::wave, a);
       case Op::sqrt:
       case Op::log:
+      case Op::cbrt:
+      case Op::log2:
       case Op::log10: return add_zeros(a.id);
+      case Op::log1p: return add_zeros((1 + a).id);
+      case Op::acosh: return add_zeros((-1 + a).id);
+      case Op::gamma:
+      case Op::lgamma:
+      case Op::polygamma: return add_poles_of_gamma(a);
+      case Op::atanh:
       case Op::asin:
       case Op::acos: return add(TermKind::pole, 1 - a * a);
+      case Op::hypot:
       case Op::atan2: return add(TermKind::pole, a * a + b * b);
       case Op::div:
         return add_zeros(b.id, graph_[a.id].is_parameter_only() ? Graph::zero : function_);
