@@ -11,12 +11,12 @@ namespace {
 constexpr std::size_t longest_formula = 2000;  // Shared nodes can double it at every level.
 
 // The names are in the order of `Op`, from `before` to `polygamma`.
-constexpr std::array spellings{"before", "-",     "abs",  "floor", "sqrt",  "exp",      "log",
-                               "log10",  "sin",   "cos",  "tan",   "asin",  "acos",     "atan",
-                               "sinh",   "cosh",  "tanh", "asinh", "acosh", "atanh",    "log2",
-                               "log1p",  "expm1", "cbrt", "erf",   "erfc",  "gamma",    "lgamma",
-                               " + ",    " - ",   " * ",  " / ",   "min",   "max", "past",      " < ",
-                               " <= ",   " == ",  "^",    "atan2", "hypot", "polygamma"};
+constexpr std::array spellings{"before", "-",     "abs",  "floor", "sqrt",  "exp",   "log",
+                               "log10",  "sin",   "cos",  "tan",   "asin",  "acos",  "atan",
+                               "sinh",   "cosh",  "tanh", "asinh", "acosh", "atanh", "log2",
+                               "log1p",  "expm1", "cbrt", "erf",   "erfc",  "gamma", "lgamma",
+                               " + ",    " - ",   " * ",  " / ",   "min",   "max",   "past",
+                               " < ",    " <= ",  " == ", "^",     "atan2", "hypot", "polygamma"};
 static_assert(spellings.size() ==
               static_cast<std::size_t>(Op::select) - static_cast<std::size_t>(Op::before));
 

@@ -92,7 +92,8 @@ Constants::Constants(const Syntax& syntax, const std::map<std::string, double>& 
   for (const Equation& equation : syntax.equations) {
     const LeftSide side = classify(equation.left);
     if (side.shape < LeftSide::Shape::zero) defined_.insert(side.name);
-    if (side.shape == LeftSide::Shape::rate || side.shape == LeftSide::Shape::at_time) states_.insert(side.name);
+    if (side.shape == LeftSide::Shape::rate || side.shape == LeftSide::Shape::at_time)
+      states_.insert(side.name);
     if (side.shape == LeftSide::Shape::name) undeclared_[side.name].push_back(&equation);
     if (side.shape == LeftSide::Shape::function) functions_[side.name] = &equation;
   }
