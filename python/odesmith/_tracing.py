@@ -43,8 +43,9 @@ def _replacements() -> dict[int, Function]:
     table: dict[Any, Function] = {}
     for name in [*same, "asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh"]:
         numpy_name = name if name in same else "arc" + name[1:]
-        for real in filter(None, (getattr(math, name, None), getattr(np, numpy_name, None))):
-            table[real] = _elementwise(name, real)
+        for real in (getattr(math, name, None), getattr(np, numpy_name, None)):
+            if real is not None:
+                table[real] = _elementwise(name, real)
     low, high = _elementwise("min", np.minimum), _elementwise("max", np.maximum)
     table |= {
         math.fabs: abs,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/source.hpp"
 #include "model/experiment.hpp"
 #include "odesmith/data.hpp"
 

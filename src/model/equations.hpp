@@ -142,6 +142,7 @@ struct Equations {
   double load_seconds = 0;
   std::vector<MassBalance> balances;  // Of the species. Their rates are in the states' equations.
   std::vector<Loop> loops;
+  bool has_parameter_arrays = false;
   /// The parameters that fix sizes and indices, and those whose definitions were replaced.
   std::map<std::string, double> sizes, given_sizes;
   std::map<std::string, std::string> dotted;  // What names with Newton's dots stand for.

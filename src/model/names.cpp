@@ -54,6 +54,9 @@ void require_adjustable(const Equations& model, std::size_t parameter, std::stri
 }
 
 void index_parameters(Equations& model) {
+  model.has_parameter_arrays = std::ranges::any_of(model.parameters, [](const Parameter& one) {
+    return one.name.find('[') != std::string::npos;
+  });
   constexpr std::size_t few = 200;  // Up to here a search costs less than the index.
   if (model.parameters.size() <= few) return;
   for (std::size_t i = 0; i < model.parameters.size(); ++i)

@@ -23,6 +23,7 @@ std::vector<std::string> by_element(const Equations& model, const std::vector<st
 template <class Value>
 std::map<std::string, Value> by_element(const Equations& model,
                                         std::map<std::string, Value> given) {
+  if (!model.has_parameter_arrays) return given;
   std::map<std::string, Value> elements;
   std::erase_if(given, [&](const auto& one) {
     const std::vector<std::string> names = by_element(model, std::vector{one.first});
@@ -38,7 +39,7 @@ std::map<std::string, Value> by_element(const Equations& model,
 /// index.
 void require_adjustable(const Equations& model, std::size_t parameter, std::string_view asker);
 
-/// Lets `find_parameter` find each of very many at once.
+/// Notes whether there are arrays among them, and lets `find_parameter` find one of many at once.
 void index_parameters(Equations& model);
 
 }  // namespace odesmith

@@ -17,7 +17,8 @@ using CheckRows = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t most_listed = 6;  // Of the elements of one array.
 
-// The items in their order, but a long array's elements together where its first one stands.
+// The items in their order, but an array's elements where its first one stands. Those of a long
+// array are one group.
 template <class Item, class KeyOf>
 std::vector<std::vector<const Item*>> by_array(const std::vector<Item>& items,
                                                const KeyOf& key_of) {
@@ -26,8 +27,12 @@ std::vector<std::vector<const Item*>> by_array(const std::vector<Item>& items,
   std::vector<std::vector<const Item*>> groups;
   for (const Item& item : items) {
     const std::vector<const Item*>& all = arrays[key_of(item)];
-    if (all.size() <= most_listed) groups.push_back({&item});
-    if (all.size() > most_listed && all[0] == &item) groups.push_back(all);
+    if (all[0] != &item) continue;
+    if (all.size() > most_listed) {
+      groups.push_back(all);
+    } else {
+      for (const Item* element : all) groups.push_back({element});
+    }
   }
   return groups;
 }

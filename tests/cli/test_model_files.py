@@ -61,7 +61,7 @@ MISTAKES = [
     ("x' = sin x", 10, "write sin"),
     ("x' = √x", 6, "write sqrt(x)"),
     ("x' = \\frac{1}{2}", 6, "not LaTeX"),
-    ("x\u0307 = 1", 2, "write x'"),
+    ("x\u02d9 = 1", 2, "write x'"),
     ("d²x/dt² = 1", 2, "write d2x/dt2"),
     ("x' = 1; y' = 2", 7, "its own line"),
     ("x' = 1 % rate", 8, "a comment starts with #"),

@@ -43,6 +43,14 @@ def test_closed_forms(write, text, a, b):
     assert (row["A"], row["B"]) == approx((a, b), rel=1e-6)
 
 
+def test_a_start_at_rest_and_a_delay(write):
+    text = "-> X[i] at i for i in 1..2\nX[i] -> at 4 for i in 1..2\nX[i]'(0) = 0 for i in 1..2"
+    row = odesmith("simulate", write("m.ode", text), "--at", 0).rows[0]
+    assert row == approx({"t": 0, "X[1]": 0.25, "X[2]": 0.5})
+    row = odesmith("simulate", write("m.ode", "A -> B rate A(t - 0.5)" + START), "--at", 1).rows[0]
+    assert row == approx({"t": 1, "A": 0.125, "B": 0.875})
+
+
 def test_a_chain_gives_poissons_distribution(write):
     text = "n = 3\nX[i] -> X[i + 1] at 2 for i in 0..n - 1\nX[i](0) = i == 0 for i in 0..n"
     row = odesmith("simulate", write("m.ode", text), "--at", 1, "--set", "n=8").rows[0]

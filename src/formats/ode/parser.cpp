@@ -17,7 +17,8 @@ constexpr std::size_t max_nesting = 500;
 constexpr std::size_t max_indices = 20;
 
 Precedence infix_precedence(const Token& token) {
-  return token.kind == Kind::unit ? Precedence::none : precedence_of(token.text);
+  const bool may_join = token.kind == Kind::symbol || token.is("and") || token.is("or");
+  return may_join ? precedence_of(token.text) : Precedence::none;
 }
 
 bool is_arrow(const Token& token) { return token.is("->") || token.is("<->"); }
@@ -71,6 +72,9 @@ class Parser {
     const bool after_value = last().kind == Kind::number || is_name(last()) || last().is(")");
     const bool after_element = last().is("]");
     if (token.is("for")) return "end the statement or the term of a sum with: for i in 1..n";
+    if (expected == "a species" && token.kind == Kind::unit) return "write it without brackets";
+    if (expected == "',' or ']'" && token.kind == Kind::number)
+      return "put commas between the entries";
     if (expected == "'..'" || last().is("in")) return "a range is written: for i in 1..n";
     if (token.kind == Kind::unit && token.span.begin == last().span.end && !after_value)
       return "an element is written u[i, j], and its derivative u[i]'";
