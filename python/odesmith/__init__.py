@@ -1,6 +1,6 @@
 """Solve and fit ordinary differential equations: fast, and never silently wrong."""
 
-from odesmith._analysis import ClosedForm, Convergence, Diagnosis
+from odesmith._analysis import Check, ClosedForm, Convergence, Diagnosis
 from odesmith._core import version as __version__
 from odesmith._errors import InputError, OdesmithWarning
 from odesmith._fit import Estimate, Fit
@@ -11,6 +11,7 @@ from odesmith._sweep import Sweep
 from odesmith._textbook import converge, exact
 
 __all__ = [
+    "Check",
     "ClosedForm",
     "Convergence",
     "Diagnosis",

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from odesmith import _core
-from odesmith._display import html_table, label, panels
+from odesmith._arrays import select
+from odesmith._display import html_table
 from odesmith._handle import Handle
 from odesmith._options import Array
+from odesmith._plots import draw_solution
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class _Remarks:
 
 
 class Solution:
-    """`t` holds the times and `values` a row for each; `solution["x"]` is one variable."""
+    """`t` holds the times and `values` a row for each; `solution["x"]` is a variable or array."""
 
     def __init__(self, model: Handle, t: Array, values: Array, remarks: _core.Remarks) -> None:
         self._model = model
@@ -54,9 +56,7 @@ class Solution:
     def __getitem__(self, name: str) -> Array:
         if name == self._remarks.time_name:
             return self.t
-        if name not in self.names:
-            raise KeyError(f"the solution has no {name!r}; choose from {self.names}")
-        return self.values[:, self.names.index(name)]
+        return select(self.values, self.names, name, "solution")
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {
@@ -78,24 +78,7 @@ class Solution:
 
     def plot(self, ax: Any = None) -> Any:
         """Draws into Matplotlib's `ax`, or a panel for each variable. Returns the figure."""
-        return self._draw(ax, [])
-
-    def _draw(self, ax: Any, points: list[tuple[str, str, float, float]]) -> Any:
-        remarks = self._remarks
-        figure, axes_of = panels(remarks.time_name, self.names, self._model.units, ax)
-        groups = np.array(remarks.groups or [""] * len(self.t))
-        for name, axes in axes_of.items():
-            for group in dict.fromkeys(groups.tolist()):
-                rows = groups == group
-                text = f"{name}, {remarks.group_name} {group}" if group else name
-                (line,) = axes.plot(
-                    self.t[rows], self[name][rows], label=label(text, self._model.units)
-                )
-                if own := [point[2:] for point in points if point[:2] == (group, name)]:
-                    axes.plot(*zip(*own, strict=True), "o", color=line.get_color(), markersize=4)
-        if ax is not None or remarks.group_name:
-            next(iter(axes_of.values())).legend(fontsize="small")
-        return figure
+        return draw_solution(self, ax)
 
     def __repr__(self) -> str:
         return f"<Solution: {len(self.t)} rows of {', '.join(self.names)}>"

@@ -76,7 +76,7 @@ ClosedForm exact(const OpenModel& model, const ExactOptions& options) {
   check_span(options.from, options.to);
   if (!(options.time_limit > 0 && options.time_limit <= 1e6))
     refuse(option("time_limit") + " must lie between 0 and a million seconds");
-  return exact(Access::equations(model.model), model.gaps, options);
+  return exact(Access::equations(model.model.sized_for(options.set)), model.gaps, options);
 }
 
 }  // namespace odesmith

@@ -45,7 +45,7 @@ Bands labelled(Bands bands, const Model& model, const SweepOptions& options,
   bands.title = title_of(*Access::equations(model));
   bands.warnings = std::move(warnings);
   bands.picked = options.simulate.columns;
-  const auto units = model.units();
+  const auto units = model.sized_for(options.simulate.set).units();
   bands.time.unit = units.at(bands.time.name);
   for (Label& variable : bands.variables) variable.unit = units.at(variable.name);
   return bands;
@@ -65,12 +65,14 @@ void keep_runs(Sweep& kept, const Sweep& part) {
 }  // namespace
 
 Sweep sweep(const Model& model, const Data& data, const SweepOptions& options) {
-  return sweep(Access::equations(model), checked_study(model, data, options), options);
+  const Model sized = model.sized_for(options.simulate.set);
+  return sweep(Access::equations(sized), checked_study(sized, data, options), options);
 }
 
 std::vector<std::string> sweep(const Model& model, const Data& data, const SweepOptions& options,
                                const SweepReceiver& receive) {
-  return sweep(Access::equations(model), checked_study(model, data, options), options, receive);
+  const Model sized = model.sized_for(options.simulate.set);
+  return sweep(Access::equations(sized), checked_study(sized, data, options), options, receive);
 }
 
 Bands sweep_bands(const Model& model, const Data& data, const SweepOptions& options,
@@ -99,7 +101,7 @@ SweepCurves sweep_curves(const Model& model, const Data& data, const SweepOption
     if (part.rows == 1 ? kept.values.size() < max_kept_values : !has_bands) keep_runs(kept, part);
     if (receive) receive(part);
   });
-  SweepCurves result = curves_of_runs(kept, model.units(), options.simulate.columns);
+  SweepCurves result = curves_of_runs(kept, model.sized_for(options.simulate.set).units(), options.simulate.columns);
   result.curves.title = title_of(*Access::equations(model));
   if (kept.runs > 0 && kept.runs < runs)
     result.note += fmt::format(" The first {} of {} runs.", kept.runs, runs);

@@ -23,6 +23,11 @@ std::string exact_digits(double value);
 /// `value` to so many significant digits, as people write a count or a percentage: "100" and not
 /// "1e+02". Only very large and very small numbers have an exponent.
 std::string rounded(double value, int digits);
+bool is_ascii(std::string_view text);
+
+/// Unicode's normal forms: NFC, in which names are compared, and NFD.
+std::string composed(std::string_view text);
+std::string decomposed(std::string_view text);
 
 struct Character {
   char32_t code;

@@ -20,6 +20,7 @@ struct Common {
                    std::vector<std::string> inputs = {}) const;
   bool writes_json() const { return json || format_named_by(output, Format::text) == Format::json; }
 
+  /// Its arrays have the sizes that the options give.
   Model model() const;
   /// Takes a model that was read in another way.
   void use(Model model) const { model_ = std::move(model); }
@@ -43,6 +44,10 @@ struct Common {
   bool json = false, strict = false, no_verify = false;
 
  private:
+  Model model_as_written() const;
+  Values given_values() const;
+  Values with_stored(Values given) const;
+
   mutable std::optional<Model> model_;
   mutable std::optional<StoredFit> stored_;
 };

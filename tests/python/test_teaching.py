@@ -4,7 +4,6 @@ import matplotlib
 import numpy as np
 import odesmith
 import pytest
-from odesmith._plots import draw_solution
 from test_plots import array_model
 
 matplotlib.use("Agg")
@@ -67,7 +66,7 @@ def test_one_time_is_a_response():
 
 def test_an_array_keeps_a_narrow_peak(load):
     solution = load(array_model([1000], "x * (if i == 377 then 1 else 0.1)")).simulate(points=1000)
-    figure = draw_solution(solution, None)
+    figure = solution.plot()
     (mesh,) = meshes(figure)
     assert mesh.size < 50_000 and mesh.max() == pytest.approx(1, abs=0.01)
     assert mesh[:, -1].argmax() / len(mesh) == pytest.approx(0.377, abs=0.01)
