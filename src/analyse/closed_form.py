@@ -17,6 +17,14 @@ Expr = Any
 Point = dict[Expr, Expr]
 DIGITS = 30
 LARGE_POWER = 8
+SPELT_OUT: dict[str, Callable[..., Expr]] = {
+    "log10": lambda x: sp.log(x, 10),
+    "log2": lambda x: sp.log(x, 2),
+    "log1p": lambda x: sp.log(1 + x),
+    "expm1": lambda x: sp.exp(x) - 1,
+    "hypot": lambda x, y: sp.sqrt(x**2 + y**2),
+    "cbrt": lambda x: sp.sign(x) * sp.cbrt(sp.Abs(x)),
+}
 NOT_FOUND = "no closed form was found"
 
 
@@ -83,8 +91,8 @@ class Problem:
                 self.constants.append(symbol)
             return symbol
         arguments = [nodes[field] for field in fields]
-        if kind == "log10":
-            return sp.log(arguments[0], 10)
+        if kind in SPELT_OUT:
+            return SPELT_OUT[kind](*arguments)
         return (getattr(operator, kind, None) or getattr(sp, kind))(*arguments)
 
     def known(self) -> Point:

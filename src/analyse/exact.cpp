@@ -46,13 +46,15 @@ constexpr double notable_error = 1e-6;  // This is a share of a variable's size.
 constexpr double clock_per_limit = 6, clock_to_start = 30;
 
 const std::map<Op, std::string_view> operation_names{
-    {Op::neg, "neg"},     {Op::abs, "Abs"},     {Op::sqrt, "sqrt"},   {Op::exp, "exp"},
-    {Op::log, "log"},     {Op::sin, "sin"},     {Op::log10, "log10"}, {Op::cos, "cos"},
-    {Op::tan, "tan"},     {Op::asin, "asin"},   {Op::acos, "acos"},   {Op::atan, "atan"},
-    {Op::sinh, "sinh"},   {Op::cosh, "cosh"},   {Op::tanh, "tanh"},   {Op::add, "add"},
-    {Op::sub, "sub"},     {Op::mul, "mul"},     {Op::div, "truediv"}, {Op::pow, "pow"},
-    {Op::atan2, "atan2"}, {Op::before, "pos"},  {Op::erf, "erf"},     {Op::erfc, "erfc"},
-    {Op::asinh, "asinh"}, {Op::acosh, "acosh"}, {Op::atanh, "atanh"}, {Op::gamma, "gamma"}};
+    {Op::neg, "neg"},         {Op::abs, "Abs"},     {Op::sqrt, "sqrt"},   {Op::exp, "exp"},
+    {Op::log, "log"},         {Op::sin, "sin"},     {Op::log10, "log10"}, {Op::cos, "cos"},
+    {Op::tan, "tan"},         {Op::asin, "asin"},   {Op::acos, "acos"},   {Op::atan, "atan"},
+    {Op::sinh, "sinh"},       {Op::cosh, "cosh"},   {Op::tanh, "tanh"},   {Op::add, "add"},
+    {Op::sub, "sub"},         {Op::mul, "mul"},     {Op::div, "truediv"}, {Op::pow, "pow"},
+    {Op::atan2, "atan2"},     {Op::before, "pos"},  {Op::erf, "erf"},     {Op::erfc, "erfc"},
+    {Op::asinh, "asinh"},     {Op::acosh, "acosh"}, {Op::atanh, "atanh"}, {Op::gamma, "gamma"},
+    {Op::lgamma, "loggamma"}, {Op::log2, "log2"},   {Op::log1p, "log1p"}, {Op::expm1, "expm1"},
+    {Op::hypot, "hypot"},     {Op::cbrt, "cbrt"}};
 
 // The script keeps the value of a parameter only where it must. A symbol has no value but a trial
 // one, and a constant is an initial value that is open.

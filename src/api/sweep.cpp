@@ -101,7 +101,8 @@ SweepCurves sweep_curves(const Model& model, const Data& data, const SweepOption
     if (part.rows == 1 ? kept.values.size() < max_kept_values : !has_bands) keep_runs(kept, part);
     if (receive) receive(part);
   });
-  SweepCurves result = curves_of_runs(kept, model.sized_for(options.simulate.set).units(), options.simulate.columns);
+  SweepCurves result =
+      curves_of_runs(kept, model.sized_for(options.simulate.set).units(), options.simulate.columns);
   result.curves.title = title_of(*Access::equations(model));
   if (kept.runs > 0 && kept.runs < runs)
     result.note += fmt::format(" The first {} of {} runs.", kept.runs, runs);

@@ -2,12 +2,14 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "codegen/machine_code.hpp"
 
 namespace odesmith {
 
 class Tape;
+struct VectorLoop;
 
 /// What a thread has spent on making kernels.
 struct CompileCost {
@@ -20,11 +22,22 @@ CompileCost compile_cost_so_far();
 /// it. A copy shares the code, and has scratch memory of its own.
 class Kernel {
  public:
-  Kernel() = default;
+  Kernel();
+  Kernel(const Kernel& other);
+  Kernel(Kernel&& other) noexcept;
+  Kernel& operator=(const Kernel& other);
+  Kernel& operator=(Kernel&& other) noexcept;
+  ~Kernel();
+
+  /// Many outputs of one shape become vector loops.
   Kernel(const Graph& graph, std::span<const Assignment> outputs, Id returned, Lanes lanes = {},
          Backend backend = default_backend());
   /// Writes `results` to the start of the result argument.
   Kernel(const Graph& graph, std::span<const Id> results);
+
+  /// Without a look for loops.
+  static Kernel straight(const Graph& graph, std::span<const Assignment> outputs, Id returned,
+                         Lanes lanes, Backend backend);
 
   /// The arrays that the kernel uses must not overlap.
   double operator()(double* parameter, double* state, double* result, double time,
@@ -35,8 +48,9 @@ class Kernel {
   }
 
   bool is_machine_code() const { return code_.function() != nullptr; }
+  bool has_loops() const { return has_loops_; }
   /// False for one that was made of nothing.
-  explicit operator bool() const { return is_machine_code() || tape_ != nullptr; }
+  explicit operator bool() const { return is_machine_code() || tape_ != nullptr || has_loops_; }
 
  private:
   double interpret(double* parameter, double* state, double* result, double* work, double time,
@@ -45,6 +59,8 @@ class Kernel {
   AlignedVector scratch_;
   MachineCode code_;
   std::shared_ptr<const Tape> tape_;
+  std::vector<VectorLoop> loops_;  // They keep their temporaries in `scratch_`.
+  bool has_loops_ = false;
 };
 
 }  // namespace odesmith

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <utility>
 
 namespace odesmith {
 namespace {
@@ -140,7 +141,12 @@ Id partial(Graph& graph, Id node, unsigned argument) {
   return chain_rule(graph, node, d);
 }
 
-SparseRows jacobian(Graph& graph, std::span<const Id> roots) {
+namespace {
+
+constexpr std::size_t min_shared_terms = 32, min_spared_entries = 400;
+
+SparseRows differentiate_rows(Graph& graph, std::span<const Id> roots, bool has_border) {
+  SparseRows border;
   const Subgraph nodes(graph, roots);
   std::vector<std::size_t> uses = nodes.use_counts(graph, roots);
   SparseRows rows(nodes.size());
@@ -163,13 +169,34 @@ SparseRows jacobian(Graph& graph, std::span<const Id> roots) {
     } else {
       rows[i] = merge_rows(graph, nodes[i], arg_rows);
     }
+    if (has_border && rows[i].size() >= min_shared_terms &&
+        rows[i].size() * (uses[i] - 1) >= min_spared_entries) {
+      const std::size_t column = roots.size() + border.size();
+      border.push_back(std::exchange(rows[i], {{column, Graph::one}}));
+      border.back().push_back({column, graph.constant(-1)});
+    }
     for (unsigned k = 0; k < arity(node.op); ++k) {
       if (--uses[args[k]] == 0) rows[args[k]] = Row();
     }
   }
   SparseRows result;
-  for (const Id root : roots) result.push_back(rows[nodes.position(root)]);
+  result.reserve(roots.size() + border.size());
+  for (const Id root : roots) {
+    const std::size_t place = nodes.position(root);
+    result.push_back(--uses[place] == 0 ? std::move(rows[place]) : rows[place]);
+  }
+  std::ranges::move(border, std::back_inserter(result));
   return result;
+}
+
+}  // namespace
+
+SparseRows jacobian(Graph& graph, std::span<const Id> roots) {
+  return differentiate_rows(graph, roots, false);
+}
+
+SparseRows bordered_jacobian(Graph& graph, std::span<const Id> roots) {
+  return differentiate_rows(graph, roots, true);
 }
 
 }  // namespace odesmith

@@ -27,4 +27,9 @@ using SparseRows = std::vector<std::vector<SparseEntry>>;
 /// The derivatives of the roots by the states that are not identically zero, sorted by column.
 SparseRows jacobian(Graph& graph, std::span<const Id> roots);
 
+/// The same for one root for each state. A value that reads many states and has many users, such as
+/// their mean, would fill that matrix. So it becomes one more unknown z, with the row of its
+/// equation 0 = value - z. These come after the states.
+SparseRows bordered_jacobian(Graph& graph, std::span<const Id> roots);
+
 }  // namespace odesmith

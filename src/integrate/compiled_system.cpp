@@ -5,6 +5,7 @@ namespace {
 
 // Past this, writing the LU out takes longer than most solves would with KLU.
 constexpr std::size_t max_unrolled_operations = 120'000;
+constexpr std::size_t min_bordered_states = 64;
 
 }  // namespace
 
@@ -49,12 +50,17 @@ std::vector<Id> CompiledSystem::rhs_at(Id time, std::span<const Id> states) {
 }
 
 const Elimination* CompiledSystem::elimination() {
+  if (size() > max_unrolled_operations / 2 || jacobian().size() > size()) return nullptr;
   if (!elimination_) elimination_.emplace(jacobian(), max_unrolled_operations);
   return elimination_->is_complete ? &*elimination_ : nullptr;
 }
 
 const SparseRows& CompiledSystem::jacobian() {
-  if (!jacobian_) jacobian_ = odesmith::jacobian(system_.graph, system_.rhs);
+  if (!jacobian_) {
+    jacobian_ = system_.block_size() < min_bordered_states
+                    ? odesmith::jacobian(system_.graph, system_.rhs)
+                    : bordered_jacobian(system_.graph, system_.rhs);
+  }
   return *jacobian_;
 }
 

@@ -41,6 +41,7 @@ class CompiledSystem {
   Id mean_square(std::span<const Id> error, std::span<const Id> end);
 
   const std::vector<NarrowTerm>& narrow_terms() const { return narrow_terms_; }
+  /// A large system may have more rows than states; see `bordered_jacobian`.
   const SparseRows& jacobian();
   const std::vector<Id>& time_derivative();
   /// Null where the system is too large to unroll its LU.

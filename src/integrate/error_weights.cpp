@@ -253,6 +253,7 @@ void ErrorWeights::spread_along_couplings(double t, double reach) {
     const std::size_t j = sources.front();
     for (int k = jacobian.column_start[j]; k < jacobian.column_start[j + 1]; ++k) {
       const auto i = static_cast<std::size_t>(jacobian.row[static_cast<std::size_t>(k)]);
+      if (i >= workspace_.n) continue;
       const double back = coupling(j, i);
       const double ratio = back > 0
                                ? std::sqrt(coupling(i, j) / back)

@@ -23,21 +23,24 @@ constexpr std::size_t absent = SIZE_MAX;
 GrowingModes::GrowingModes(Workspace& workspace)
     : workspace_(workspace),
       jacobian_(workspace),
-      place_(workspace.n, absent),
+      place_(jacobian_.size(), absent),
       scales_(workspace.n, 1) {
   const std::size_t n = workspace.system.block_size();
-  Adjacency needs(n);
-  for (std::size_t i = 0; i < n; ++i) {
+  // The sensitivities, if there are any, stand between the states and the shared sums.
+  Adjacency needs(jacobian_.size() > workspace.n ? jacobian_.size() : n);
+  for (std::size_t i = 0; i < needs.size(); ++i) {
+    if (i >= n && i < workspace.n) continue;
     for (const SparseEntry& entry : workspace.compiled.jacobian()[i])
       needs[i].push_back(entry.column);
     // An algebraic equation may be solved for another state than its own.
-    for (std::size_t k = 0; workspace.mass[i] == 0 && k < needs[i].size(); ++k) {
+    for (std::size_t k = 0; i < n && workspace.mass[i] == 0 && k < needs[i].size(); ++k) {
       const std::size_t j = needs[i][k];
-      if (j != i && workspace.mass[j] == 0) needs[j].push_back(i);
+      if (j != i && j < n && workspace.mass[j] == 0) needs[j].push_back(i);
     }
   }
   blocks_ = strong_components(needs);
-  if (std::ranges::any_of(blocks_, [](const auto& one) { return one.size() > max_dense_states; }))
+  const auto is_large = [](const auto& one) { return one.size() > max_dense_states; };
+  if (std::erase_if(blocks_, is_large) > 0)
     matrix_ = std::make_unique<IterationMatrix<double>>(workspace, jacobian_);
 }
 
@@ -54,12 +57,12 @@ void GrowingModes::add(std::complex<double> eigenvalue, double least) {
 void GrowingModes::add_block(const std::vector<std::size_t>& block, const StateSet& states) {
   members_.clear();
   for (const std::size_t i : block) {
-    if (workspace_.mass[i] > 0 && states[i]) members_.push_back(i);
+    if (i < states.size() && workspace_.mass[i] > 0 && states[i]) members_.push_back(i);
   }
   const std::size_t n = members_.size();
   if (n == 0) return;
   for (const std::size_t i : block) {
-    if (workspace_.mass[i] == 0) members_.push_back(i);
+    if (i >= workspace_.n || workspace_.mass[i] == 0) members_.push_back(i);
   }
   const std::size_t m = members_.size();
   for (std::size_t k = 0; k < m; ++k) place_[members_[k]] = k;
@@ -126,7 +129,7 @@ double GrowingModes::largest_flow(const double* y) {
     const auto last = static_cast<std::size_t>(jacobian_.column_start[j + 1]);
     for (auto entry = static_cast<std::size_t>(jacobian_.column_start[j]); entry < last; ++entry) {
       const auto i = static_cast<std::size_t>(jacobian_.row[entry]);
-      work_[i] += workspace_.mass[i] * std::abs(jacobian_.values[entry] * y[j]);
+      if (i < n) work_[i] += workspace_.mass[i] * std::abs(jacobian_.values[entry] * y[j]);
     }
   }
   return std::ranges::max(std::span(work_).first(n));
@@ -138,9 +141,7 @@ GrowingModes::Fastest GrowingModes::find(double t, double* y, const StateSet& st
   least_ = std::abs(least);
   found_ = {};
   jacobian_.update(t, y);
-  for (const auto& block : blocks_) {
-    if (block.size() <= max_dense_states) add_block(block, states);
-  }
+  for (const auto& block : blocks_) add_block(block, states);
   if (matrix_) add_nearest(states, shift_per_step / size);
   return found_;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <new>
+#include <numeric>
 
 namespace odesmith {
 namespace {
@@ -16,21 +17,25 @@ constexpr double pivot_shift_range = 1e3, lost_quality = 0.01;
 
 Jacobian::Jacobian(Workspace& workspace) : workspace_(workspace) {
   const SparseRows& rows = workspace.compiled.jacobian();
-  SparseRows columns(workspace.n);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    for (const SparseEntry& entry : rows[i]) columns[entry.column].push_back({i, entry.value});
-    if (columns[i].empty() || columns[i].back().column != i) columns[i].push_back({i, Graph::zero});
-  }
-  std::vector<Id> entries;
-  column_start.push_back(0);
-  for (std::size_t j = 0; j < columns.size(); ++j) {
-    for (const auto& [i, value] : columns[j]) {
-      if (i == j) diagonal.push_back(entries.size());
-      row.push_back(static_cast<int>(i));
-      entries.push_back(value);
+  const auto for_each_entry = [&](const auto& visit) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      for (const SparseEntry& entry : rows[i]) visit(i, entry.column, entry.value);
+      if (std::ranges::count(rows[i], i, &SparseEntry::column) == 0) visit(i, i, Graph::zero);
     }
-    column_start.push_back(static_cast<int>(entries.size()));
-  }
+  };
+  column_start.resize(rows.size() + 1);
+  for_each_entry([&](std::size_t, std::size_t j, Id) { ++column_start[j + 1]; });
+  std::partial_sum(column_start.begin(), column_start.end(), column_start.begin());
+  std::vector<int> next(column_start);
+  row.resize(static_cast<std::size_t>(column_start.back()));
+  diagonal.resize(rows.size());
+  std::vector<Id> entries(row.size());
+  for_each_entry([&](std::size_t i, std::size_t j, Id value) {
+    const auto place = static_cast<std::size_t>(next[j]++);
+    if (i == j) diagonal[i] = place;
+    row[place] = static_cast<int>(i);
+    entries[place] = value;
+  });
   std::ranges::copy(workspace.compiled.time_derivative(), std::back_inserter(entries));
   values.resize(entries.size());
   kernel_ = workspace.compiled.kernel(entries);
@@ -50,12 +55,9 @@ struct IterationMatrix<Scalar>::Factors {
 
 template <class Scalar>
 IterationMatrix<Scalar>::IterationMatrix(Workspace& workspace, Jacobian& jacobian)
-    : workspace_(workspace),
-      jacobian_(jacobian),
-      entries_(jacobian.row.size()),
-      factors_(std::make_unique<Factors>()) {
+    : workspace_(workspace), jacobian_(jacobian), factors_(std::make_unique<Factors>()) {
   klu_defaults(&factors_->common);
-  factors_->symbolic = klu_analyze(static_cast<int>(workspace.n), jacobian.column_start.data(),
+  factors_->symbolic = klu_analyze(static_cast<int>(jacobian.size()), jacobian.column_start.data(),
                                    jacobian.row.data(), &factors_->common);
 }
 
@@ -66,9 +68,16 @@ IterationMatrix<Scalar>::~IterationMatrix() {
 }
 
 template <class Scalar>
+double IterationMatrix<Scalar>::predicted_fill() const {
+  const klu_symbolic* symbolic = factors_->symbolic;
+  return symbolic == nullptr ? 1 : (symbolic->lnz + symbolic->unz) / symbolic->nz;
+}
+
+template <class Scalar>
 bool IterationMatrix<Scalar>::factor(Scalar shift) {
   constexpr bool real = std::is_same_v<Scalar, double>;
   ++workspace_.counts.factorizations;
+  entries_.resize(jacobian_.row.size());
   for (std::size_t k = 0; k < entries_.size(); ++k) entries_[k] = -jacobian_.values[k];
   for (std::size_t i = 0; i < workspace_.n; ++i)
     entries_[jacobian_.diagonal[i]] += shift * workspace_.mass[i];
@@ -109,8 +118,15 @@ void IterationMatrix<Scalar>::solve(Scalar* x) {
     std::fill_n(x, workspace_.n, std::numeric_limits<double>::quiet_NaN());
     return;
   }
+  const bool is_bordered = jacobian_.size() > workspace_.n;
+  if (is_bordered) {
+    bordered_.assign(x, x + workspace_.n);
+    bordered_.resize(jacobian_.size());
+  }
   (std::is_same_v<Scalar, double> ? klu_solve : klu_z_solve)(
-      symbolic, numeric, static_cast<int>(workspace_.n), 1, reinterpret_cast<double*>(x), &common);
+      symbolic, numeric, static_cast<int>(jacobian_.size()), 1,
+      reinterpret_cast<double*>(is_bordered ? bordered_.data() : x), &common);
+  if (is_bordered) std::copy_n(bordered_.begin(), workspace_.n, x);
 }
 
 template class IterationMatrix<double>;

@@ -14,6 +14,8 @@ class Jacobian {
   explicit Jacobian(Workspace& workspace);
 
   void update(double t, double* y);
+  /// The states, and the shared sums that border them.
+  std::size_t size() const { return diagonal.size(); }
 
   std::vector<int> column_start, row;
   std::vector<std::size_t> diagonal;  // Where each diagonal entry is.
@@ -34,6 +36,9 @@ class IterationMatrix {
   IterationMatrix& operator=(const IterationMatrix&) = delete;
   ~IterationMatrix();
 
+  /// How many times more entries the factors will have than the matrix.
+  double predicted_fill() const;
+
   /// Makes the next factorisation choose its pivots afresh.
   void restart() { reuses_left_ = 0; }
 
@@ -47,7 +52,7 @@ class IterationMatrix {
   struct Factors;
   Workspace& workspace_;
   Jacobian& jacobian_;
-  std::vector<Scalar> entries_;
+  std::vector<Scalar> entries_, bordered_;
   std::unique_ptr<Factors> factors_;
   double pivoted_at_ = 0, first_quality_ = 0;  // The size of the shift when the pivots were chosen.
   int reuses_left_ = 0;

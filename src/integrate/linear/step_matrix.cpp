@@ -7,12 +7,20 @@
 namespace odesmith {
 namespace {
 
+// Iteration wins where the factors have so many times the matrix's entries. It gets about as long
+// as a few exact solves would take, and up to the second fill, the exact ones take over where it
+// fails.
+constexpr double iterated_fill = 3.5, affordable_fill = 100, iterations_per_fill = 4;
+constexpr int max_krylov_iterations = 200, max_failed_iterations = 2;
+
 enum WorkSlot : std::uint8_t { real_shift, imaginary_shift, pivot_excess, first_factor };
 
 }  // namespace
 
-StepMatrix::StepMatrix(Workspace& workspace, std::vector<std::complex<double>> shifts)
+StepMatrix::StepMatrix(Workspace& workspace, std::vector<std::complex<double>> shifts,
+                       bool may_iterate)
     : workspace_(workspace),
+      may_iterate_(may_iterate),
       shifts_(std::move(shifts)),
       width_(shifts_.size() > 1 ? Lanes::block : 1) {
   if (workspace.compiled.elimination() != nullptr) unroll();
@@ -59,6 +67,7 @@ void StepMatrix::unroll() {
 }
 
 void StepMatrix::restart() {
+  failed_iterations_ = 0;
   if (!pivoting_) return;
   pivoting_->real.restart();
   for (auto& matrix : pivoting_->complex) matrix.restart();
@@ -81,18 +90,38 @@ bool StepMatrix::factor_with_pivoting(double t, double* y, double h) {
     pivoting_ = std::make_unique<Pivoting>(workspace_);
     for (std::size_t k = 1; k < shifts_.size(); ++k)
       pivoting_->complex.emplace_back(workspace_, pivoting_->jacobian);
-    pivoting_->real_vector.resize(workspace_.n);
-    pivoting_->complex_vector.resize(workspace_.n);
+    if (width_ > 1) {
+      pivoting_->real_vector.resize(workspace_.n);
+      pivoting_->complex_vector.resize(workspace_.n);
+    }
+    const double fill = pivoting_->real.predicted_fill();
+    if (may_iterate_ && factors_.empty() && fill > iterated_fill) {
+      pivoting_->krylov.emplace(
+          workspace_, pivoting_->jacobian,
+          std::min(max_krylov_iterations, static_cast<int>(iterations_per_fill * fill)));
+    }
   }
   pivoting_->jacobian.update(t, y);
+  iterates_ = pivoting_->krylov &&
+              (failed_iterations_ < max_failed_iterations ||
+               pivoting_->real.predicted_fill() > affordable_fill) &&
+              pivoting_->krylov->factor(shifts_[0].real() / h);
+  if (iterates_) return true;
   bool regular = pivoting_->real.factor(shifts_[0].real() / h);
   for (std::size_t k = 1; k < shifts_.size(); ++k)
     regular &= pivoting_->complex[k - 1].factor(shifts_[k] / h);
   return regular;
 }
 
+bool StepMatrix::iterate(double h, const double* source, double* target, double allowed) {
+  const bool converges = pivoting_->krylov->solve(shifts_[0].real() / h, source, target, allowed);
+  failed_iterations_ = converges ? 0 : failed_iterations_ + 1;
+  return converges;
+}
+
 void StepMatrix::solve_with_pivoting(const double* source, double* target) {
   const std::size_t n = workspace_.n;
+  if (width_ == 1) return pivoting_->real.solve(std::copy_n(source, n, target) - n);
   std::vector<double>& real = pivoting_->real_vector;
   for (std::size_t i = 0; i < n; ++i) real[i] = source[i * width_];
   pivoting_->real.solve(real.data());

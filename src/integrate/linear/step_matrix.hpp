@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/aligned.hpp"
-#include "integrate/linear/iteration_matrix.hpp"
+#include "integrate/linear/krylov.hpp"
 
 namespace odesmith {
 
@@ -13,10 +13,11 @@ namespace odesmith {
 ///
 /// With one shift, a vector is plain numbers. With up to `Lanes::block`, of which only the first is
 /// real, it is a block of real parts for each state, one lane a shift, and then the imaginary
-/// parts.
+/// parts. Only the first kind may be solved by iteration, which it is where the LU would fill in.
 class StepMatrix {
  public:
-  StepMatrix(Workspace& workspace, std::vector<std::complex<double>> shifts);
+  StepMatrix(Workspace& workspace, std::vector<std::complex<double>> shifts,
+             bool may_iterate = false);
 
   void restart();
 
@@ -33,24 +34,33 @@ class StepMatrix {
     }
   }
 
+  /// Whether the last `factor` has left the work to `iterate`, in place of `solve`.
+  bool iterates() const { return iterates_; }
+  /// For this `h`, to an `allowed` error in tolerances. If it fails, the next `factor` may be
+  /// exact.
+  [[nodiscard]] bool iterate(double h, const double* source, double* target, double allowed);
+
  private:
   void unroll();
   bool factor_with_pivoting(double t, double* y, double h);
   void solve_with_pivoting(const double* source, double* target);
 
   Workspace& workspace_;
+  bool may_iterate_;
   std::vector<std::complex<double>> shifts_;
   std::size_t width_;
 
   Kernel factor_, solve_;
   AlignedVector factors_;  // After the shifts and the pivot excess; empty if not unrolled.
-  bool is_unrolled_ = false;
+  bool is_unrolled_ = false, iterates_ = false;
+  int failed_iterations_ = 0;
 
   struct Pivoting {
     Pivoting(Workspace& workspace) : jacobian(workspace), real(workspace, jacobian) {}
     Jacobian jacobian;
     IterationMatrix<double> real;
     std::deque<IterationMatrix<std::complex<double>>> complex;
+    std::optional<KrylovSolver> krylov;
     std::vector<double> real_vector;
     std::vector<std::complex<double>> complex_vector;
   };

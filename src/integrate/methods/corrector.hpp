@@ -19,7 +19,8 @@ class Corrector {
     double t, h, l1;
     const double* y;
     const double* slope;
-    double allowed;  // The error that may be left in d, in units of the tolerance.
+    double allowed;                  // The error that may be left in d, in units of the tolerance.
+    const double* likely = nullptr;  // A guess at d, if there is one.
   };
 
   /// Leaves y + d in `Workspace::next`. Returns 0, infinity if it does not converge, or NaN.

@@ -14,7 +14,8 @@ constexpr double margin_same = 1.4, margin_below = 1.5, margin_above = 1.6;
 constexpr double min_gain = 1.1;
 constexpr double usual_growth = 10, first_growth = 1e4;
 constexpr int failures_to_restart = 3;
-constexpr double corrector_share = 0.1;  // Of the local error that is allowed.
+constexpr std::size_t cached_states = 256;  // Pascal's triangle takes so many at a time.
+constexpr double corrector_share = 0.1;     // Of the local error that is allowed.
 
 // Adams and BDF differ only in their coefficients and their corrector.
 class MultistepStepper final : public Stepper {
@@ -45,7 +46,8 @@ class MultistepStepper final : public Stepper {
     const double per_correction = formula.error_constant * formula.factorial * formula.l[q_];
     const double unsolved =
         corrector_.solve({t + h, h, formula.l[1], predicted_.data(), predicted_.data() + n_,
-                          corrector_share / per_correction},
+                          corrector_share / per_correction,
+                          steps_held_ > 1 && h == h_ ? last_correction_.data() : nullptr},
                          correction_.data());
     if (unsolved != 0) return fail(t, size, unsolved, 0.25, false);
 
@@ -111,15 +113,18 @@ class MultistepStepper final : public Stepper {
   // Rescales the history to `h`, and moves it one step on by Pascal's triangle.
   void predict(double h) {
     double* __restrict z = predicted_.data();
-    std::copy_n(workspace_.now, n_, z);
-    double scale = 1;
-    for (std::size_t j = 1; j <= q_; ++j) {
-      scale *= h / h_;
-      for (std::size_t i = j * n_; i < (j + 1) * n_; ++i) z[i] = scale * history_[i];
-    }
-    for (std::size_t done = 0; done < q_; ++done) {
-      for (std::size_t j = q_; j > done; --j) {
-        for (std::size_t i = 0; i < n_; ++i) z[(j - 1) * n_ + i] += z[j * n_ + i];
+    for (std::size_t first = 0; first < n_; first += cached_states) {
+      const std::size_t last = std::min(first + cached_states, n_);
+      std::copy(workspace_.now + first, workspace_.now + last, z + first);
+      double scale = 1;
+      for (std::size_t j = 1; j <= q_; ++j) {
+        scale *= h / h_;
+        for (std::size_t i = j * n_ + first; i < j * n_ + last; ++i) z[i] = scale * history_[i];
+      }
+      for (std::size_t done = 0; done < q_; ++done) {
+        for (std::size_t j = q_; j > done; --j) {
+          for (std::size_t i = first; i < last; ++i) z[(j - 1) * n_ + i] += z[j * n_ + i];
+        }
       }
     }
   }
