@@ -54,12 +54,27 @@ class Rewriter {
     }
   }
 
+  // It does not look below a name, since many equations may share one long sum.
   Id named(Id expression, Id own = Graph::zero) {
-    return fold<Id>(graph_, std::array{expression}, [&](Id id, const Node& node, const auto& args) {
+    std::unordered_map<Id, Id> done;
+    for (std::vector<Id> pending{expression}; !pending.empty();) {
+      const Id id = pending.back();
+      const Node node = graph_[id];
       const auto place = names_.find(id);
-      if (place != names_.end() && place->second != own) return place->second;
-      return arity(node.op) == 0 ? id : graph_.make(node.op, args[0], args[1], args[2]);
-    })[0];
+      const bool has_name = place != names_.end() && place->second != own;
+      std::array<Id, 3> args{};
+      for (unsigned k = 0; !has_name && k < arity(node.op); ++k) {
+        const auto known = done.find(node.args[k]);
+        if (known == done.end()) pending.push_back(node.args[k]);
+        if (known != done.end()) args[k] = known->second;
+      }
+      if (pending.back() != id) continue;
+      done[id] = has_name              ? place->second
+                 : arity(node.op) == 0 ? id
+                                       : graph_.make(node.op, args[0], args[1], args[2]);
+      pending.pop_back();
+    }
+    return done[expression];
   }
 
   void add(const Equality& equation, std::vector<Equality>& list) {

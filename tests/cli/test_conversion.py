@@ -217,3 +217,12 @@ def test_modelica_is_only_checked(write):
     run = odesmith("simulate", write("M.mo", text), "--at", 1)
     assert run.rows[0]["z"] == pytest.approx(E(-2), rel=1e-6)
     assert "factor of 1000" in run.stderr
+
+
+def test_a_count_that_equals_a_conversion_factor_is_not_taken_for_one(write):
+    def model(name, unit=""):
+        return f"y' = 0; y(0) = L / {name} [m]; L = 50 [cm]; {name} = 100 {unit}"
+
+    assert "'n' has no unit" in simulate(write, model("n"), status=2).stderr
+    assert simulate(write, model("n", "[1]")).rows[0]["y"] == pytest.approx(0.005)
+    assert simulate(write, model("cm_per_m")).rows[0]["y"] == pytest.approx(0.5)

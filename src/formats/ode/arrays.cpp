@@ -157,7 +157,11 @@ class Expander {
   }
 
   void write(const Equation& equation) {
+    std::vector<Equation> shared;
+    elements_.shared_reductions = &shared;
     each(equation, [&] { write_equation(equation, result_.equations); });
+    elements_.shared_reductions = nullptr;
+    std::ranges::move(shared, std::back_inserter(result_.equations));
   }
 
   void write(const InputStatement& input) {

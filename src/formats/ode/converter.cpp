@@ -117,12 +117,27 @@ void Converter::doubt(const std::string& message, std::string_view hint) const {
   if (!is_trial_) refuse(span_, message, hint);
 }
 
+// A count such as n = 100 may equal the ratio of two units by chance.
+bool Converter::has_converted_by_hand(const Term& term, double ratio) const {
+  if (!converts_by_hand(term.factors, ratio)) return false;
+  std::vector<double> others = term.factors;
+  const auto unsure = std::ranges::find_if(
+      others, [&](double one) { return std::abs(one / term.unsure_factor - 1) < 1e-12; });
+  if (term.unsure.empty() || unsure == others.end()) return true;
+  others.erase(unsure);
+  if (!converts_by_hand(others, ratio)) {
+    doubt(quote(term.unsure) + " has no unit, and its value may be meant to convert the units here",
+          "give it the unit [1] if it is a plain number; if it converts, leave it out");
+  }
+  return true;
+}
+
 // Takes the pure number `by` out of the term's unit, and into its value.
 void Converter::scale(Term& term, const Unit& by) {
   term.unit = term.unit.times(by, -1);
   const auto conversion = conversion_by(by.size());
   if (by.is_same({})) return;
-  if (converts_by_hand(term.factors, by.size())) return term.factors.clear();
+  if (has_converted_by_hand(term, by.size())) return term.factors.clear();
   const std::string needs =
       fmt::format("its units need a factor of {:.6g} ({})", by.size(), printable(by.text()));
   if (!conversion || converts_in_part(term, by)) {
@@ -241,7 +256,7 @@ Term Converter::common_unit(std::span<Term* const> terms) {
   Term& first = **std::ranges::min_element(terms, {}, vagueness);
   for (const Term* other : terms) {
     if (other->is_bare() || !first.unit.has_dimension_of(other->unit) ||
-        !converts_by_hand(first.factors, first.unit.ratio_to(other->unit)))
+        !has_converted_by_hand(first, first.unit.ratio_to(other->unit)))
       continue;
     first.unit = other->unit;
     first.factors.clear();

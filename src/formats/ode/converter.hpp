@@ -58,6 +58,7 @@ class Converter {
   void describe_total(std::span<const Translation> parts, Term& common) const;
   void require_same_zero(const Term& a, const Term& b) const;
   void require_no_celsius(const Term& term) const;
+  bool has_converted_by_hand(const Term& term, double ratio) const;
   void doubt(const std::string& message, std::string_view hint) const;
 
   std::vector<Term> sum(std::span<Translation> arguments, int sign);

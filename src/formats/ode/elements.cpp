@@ -10,11 +10,25 @@
 namespace odesmith::ode {
 namespace {
 
+constexpr std::size_t min_shared_terms = 100;
 constexpr std::size_t max_written = 10'000'000;  // They take about 1 GB.
 
 void require_room(std::size_t written, Span span) {
   if (written > max_written)
     refuse(span, "written out, the arrays have more than 10 million names, numbers and signs");
+}
+
+bool mentions(const Item& item, const Bindings& bindings) {
+  if (std::ranges::count(bindings, item.text, &Binding::name) > 0) return true;
+  if (item.nested == nullptr) return false;
+  const auto has_one = [&](const Expression& part) {
+    return std::ranges::any_of(part.items,
+                               [&](const Item& one) { return mentions(one, bindings); });
+  };
+  return std::ranges::any_of(item.nested->parts, has_one) ||
+         std::ranges::any_of(item.nested->ranges, [&](const Range& range) {
+           return has_one(range.first) || has_one(range.last);
+         });
 }
 
 std::string in_indices(std::size_t count) {
@@ -115,6 +129,24 @@ Elements::Pending Elements::write_reduction(const Item& item, std::vector<Item>&
       item.span, fmt::format("this {} has no terms{}", item.text, for_indices(bindings_)), ""});
 }
 
+Elements::Pending Elements::write_shared(const Item& item, std::vector<Item>& output) {
+  if (shared_reductions == nullptr || bindings_.empty()) return write_reduction(item, output);
+  const auto [known, is_new] = shared_.try_emplace(item.nested);
+  std::optional<Item>& name = known->second;
+  if (is_new && !mentions(item, bindings_) &&
+      constants_.count(item.nested->ranges, bindings_) >= min_shared_terms) {
+    Expression terms{.span = item.span};
+    if (write_reduction(item, terms.items)) return write_reduction(item, output);
+    const std::string text = fmt::format("{}#{}", item.text, item.span.begin);
+    const Item made{Item::Kind::name, *names_.insert(text).first, item.span};
+    shared_reductions->push_back({{{made}, item.span}, std::move(terms), {}, item.span});
+    name = made;
+  }
+  if (!name) return write_reduction(item, output);
+  output.push_back(*name);
+  return nullptr;
+}
+
 // Keeps only what counts of an `if`, `and` or `or` whose condition is known. A condition on other
 // parameters than sizes stays free to change, unless it guards an element that does not exist.
 bool Elements::settle(std::span<const Item> items, const Item& item, std::span<Part> parts,
@@ -160,7 +192,7 @@ Elements::Pending Elements::write(std::span<const Item> items, std::vector<Item>
         refuse(item.span, "a list must be the whole right side of a name",
                "write k = [1, 2, 3], and use k[i]");
       } else if (item.kind == Item::Kind::reduction) {
-        own = write_reduction(item, output);
+        own = write_shared(item, output);
       } else if (item.kind == Item::Kind::name || item.kind == Item::Kind::call) {
         own = write_name(item, output);
       } else {

@@ -24,6 +24,10 @@ class Elements {
   /// Refuses an element that does not exist, unless an `if` on indices passes it by.
   Expression expand(const Expression& expression);
 
+  /// While this is set, a long reduction that has no index of its statement is written once, as a
+  /// definition in this list. The name has a `#`, which no user's can have.
+  std::vector<Equation>* shared_reductions = nullptr;
+
  private:
   struct Array {
     Span span;
@@ -38,6 +42,7 @@ class Elements {
   Pending write(std::span<const Item> items, std::vector<Item>& output);
   Pending write_name(const Item& item, std::vector<Item>& output);
   Pending write_reduction(const Item& item, std::vector<Item>& output);
+  Pending write_shared(const Item& item, std::vector<Item>& output);
   bool settle(std::span<const Item> items, const Item& item, std::span<Part> parts,
               std::vector<Item>& output);
   Fault wrong_count(const Item& item, const Array& array) const;
@@ -48,6 +53,7 @@ class Elements {
   Bindings& bindings_;
   std::unordered_map<std::string_view, Array> arrays_;
   std::unordered_set<std::string_view> defined_;
+  std::unordered_map<const Nested*, std::optional<Item>> shared_;
   std::vector<long> indices_;
   std::size_t written_ = 0;
 };

@@ -288,6 +288,7 @@ class Reader {
       }
     }
     Quantity named = quantity(definition.key, definition.span, equation.annotations);
+    named.listed = definition.key.find('#') == std::string::npos;
     auto output = networks_.translate(definition);
     if (!output) output = reactions_.translate(definition);
     const Translation result =
@@ -414,6 +415,7 @@ ParsedModel read(Source source, const ReadOptions& options) {
     model.time.unit = implied_time_unit(draft, trial);
   }
   const Structure structure = Reader(model, syntax, converter ? &*converter : nullptr).read();
+  syntax = {};
   return with_equations(std::move(model), structure);
 }
 

@@ -21,6 +21,16 @@ constexpr int max_call_depth = 200;
 
 bool is_pi(const Item& item) { return item.primes == 0 && (item.text == "pi" || item.text == "π"); }
 
+// As mg_per_g, cm2m and conv do.
+bool speaks_of_conversion(std::string_view name) {
+  const std::string lower = lower_case(name);
+  const std::size_t two = lower.find('2');
+  return (two > 0 && two < lower.size() - 1) ||
+         std::ranges::any_of(
+             std::array{"per", "_to_", "_in_", "conv", "fac", "scal"},
+             [&](const char* word) { return lower.find(word) != std::string::npos; });
+}
+
 [[noreturn]] void refuse_neutral(const Item& item) {
   refuse(item.span, "the past value of a derivative (a neutral equation) is not supported",
          "name it as an algebraic variable: x' = v, and 0 = v - ... with v(t - tau) in it");
@@ -48,8 +58,8 @@ void Scope::define(Definition definition) {
                ? "its left side is the same for several values of the indices"
                : "");
   }
-  index_.emplace(definition.key, definitions_.size());
   definitions_.push_back(std::move(definition));
+  index_.emplace(definitions_.back().key, definitions_.size() - 1);
 }
 
 const Definition* Scope::find(const std::string& key) const {
@@ -181,6 +191,7 @@ Translation Scope::call_builtin(const Item& item, std::span<Translation> argumen
   const Builtin* builtin = item.primes == 0 ? find_builtin(item.text) : nullptr;
   if (builtin == nullptr) undefined(item);
   require_arguments(item, builtin->takes(arguments.size()), builtin->arguments);
+  has_before_ |= item.text == "before";
   Translation result{};
   if (converter_ != nullptr) result.terms = converter_->prepare(item.text, arguments, item.span);
   values_.clear();
@@ -316,6 +327,10 @@ Translation Scope::translate_definition(Definition& definition, Quantity& named,
     definition.term = Term::of_name(named, model_.graph.constant_value(result.value));
   } else if (definition.kind == Defined::value) {
     Term& term = definition.term = result.terms[0];
+    if (term.is_bare() && term.factors.size() == 1 && !speaks_of_conversion(definition.key)) {
+      term.unsure = definition.key;
+      term.unsure_factor = term.factors[0];
+    }
     if (converter_->has_converted() && !term.is_open && term.celsius == 0 &&
         term.unit.has_words() && named.unit.empty()) {
       named.unit = term.unit.text();
@@ -338,7 +353,7 @@ Id Scope::parameter_only(const Term& unit, const Expression& expression, std::st
 }
 
 Id Scope::continuous(Id value, Span span) const {
-  if (contains(model_.graph, std::array{value}, Op::before)) {
+  if (has_before_ && contains(model_.graph, std::array{value}, Op::before)) {
     refuse(span, "'before' is for outputs, and cannot drive an equation or a condition",
            "to keep an earlier value, let an event store it in a parameter");
   }

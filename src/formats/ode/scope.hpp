@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -59,7 +60,7 @@ class Scope {
 
   void define(Definition definition);
   const Definition* find(const std::string& key) const;
-  std::vector<Definition>& definitions() { return definitions_; }
+  std::deque<Definition>& definitions() { return definitions_; }
 
   /// The definitions that must be built before `definition`.
   std::vector<std::size_t> needs(const Definition& definition) const;
@@ -111,8 +112,9 @@ class Scope {
   Boundary* boundary_ = nullptr;  // It is set while a condition is translated.
   std::size_t expanded_ = 0;      // Operations that calls have added.
   std::vector<PastValue> past_values_;
-  std::vector<Definition> definitions_;
-  std::unordered_map<std::string, std::size_t> index_;
+  bool has_before_ = false;  // Until then no expression need be searched for it.
+  std::deque<Definition> definitions_;
+  std::unordered_map<std::string_view, std::size_t> index_;
 };
 
 }  // namespace odesmith::ode

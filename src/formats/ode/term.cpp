@@ -47,6 +47,10 @@ Term product(Term a, const Term& b, double power) {
   }
   for (const std::string& word : b.chosen) remember(a.chosen, word);
   for (const std::string& word : b.assumed) remember(a.assumed, word);
+  if (!b.unsure.empty()) {
+    a.unsure = b.unsure;
+    a.unsure_factor = std::pow(b.unsure_factor, power);
+  }
   if (a.celsius == 0) a.celsius = b.celsius;
   a.absolute = 0;
   a.per_kelvin += power * b.per_kelvin;

@@ -34,6 +34,8 @@ struct Term {
   int celsius = 0, absolute = 0;       // The sign of a temperature in degC, or in K, as a factor.
   double per_kelvin = 0;               // How often its coefficients divide by K.
   double dose_power = 0;
+  std::string_view unsure{};  // A parameter among the factors whose name speaks of no conversion.
+  double unsure_factor = 1;
 };
 
 /// An expression in the graph. It has terms only in a model with units.

@@ -1,5 +1,6 @@
 #include "integrate/linear/krylov.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "numeric/vec4.hpp"
@@ -29,6 +30,39 @@ void add_multiple(double factor, const double* __restrict x, double* __restrict 
   for (std::size_t i = 0; i < n; ++i) sum[i] += factor * x[i];
 }
 
+// A stencil's rows are so short that a loop's own work would count.
+[[gnu::always_inline]] inline double row_times(const double* entries, const std::uint32_t* column,
+                                               std::size_t first, std::size_t last,
+                                               const double* x) {
+  const auto term = [&](std::size_t k) { return entries[k] * x[column[k]]; };
+  double sum = 0;
+  for (; first + 3 < last; first += 3) sum += term(first) + term(first + 1) + term(first + 2);
+  switch (last - first) {
+    case 3: return sum + term(first) + (term(first + 1) + term(first + 2));
+    case 2: return sum + term(first) + term(first + 1);
+    case 1: return sum + term(first);
+    default: return sum;
+  }
+}
+
+// An order with the same incomplete factors as the model's own, in which a row seldom needs the one
+// just before it. So a processor can overlap the rows of a substitution.
+std::vector<std::uint32_t> in_wavefronts(const Jacobian& jacobian) {
+  std::vector<std::uint32_t> level(jacobian.size()), order(level);
+  for (std::size_t j = 0; j < level.size(); ++j) {
+    const std::span rows(jacobian.row.begin() + jacobian.column_start[j],
+                         jacobian.row.begin() + jacobian.column_start[j + 1]);
+    for (const int row : rows) {
+      const auto i = static_cast<std::size_t>(row);
+      if (i < j) level[j] = std::max(level[j], level[i] + 1);
+      if (i > j) level[i] = std::max(level[i], level[j] + 1);
+    }
+  }
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::uint32_t i) { return level[i]; });
+  return order;
+}
+
 }  // namespace
 
 KrylovSolver::KrylovSolver(Workspace& workspace, const Jacobian& jacobian, int max_iterations)
@@ -36,6 +70,7 @@ KrylovSolver::KrylovSolver(Workspace& workspace, const Jacobian& jacobian, int m
       jacobian_(jacobian),
       n_(jacobian.size()),
       max_iterations_(max_iterations),
+      order_(in_wavefronts(jacobian)),
       row_start_(n_ + 1),
       diagonal_(n_),
       column_(jacobian.row.size()),
@@ -44,16 +79,19 @@ KrylovSolver::KrylovSolver(Workspace& workspace, const Jacobian& jacobian, int m
       factors_(column_.size()),
       units_(n_),
       per_unit_(n_),
-      mass_(workspace.mass, workspace.mass + workspace.n),
+      mass_(n_),
       right_(n_),
       solution_(n_) {
-  mass_.resize(n_);
-  for (const int i : jacobian.row) ++row_start_[static_cast<std::size_t>(i) + 1];
+  std::vector<std::uint32_t> place(n_);
+  for (std::uint32_t i = 0; i < n_; ++i) place[order_[i]] = i;
+  for (std::size_t i = 0; i < workspace.n; ++i) mass_[place[i]] = workspace.mass[i];
+  for (const int i : jacobian.row) ++row_start_[place[static_cast<std::size_t>(i)] + 1];
   std::partial_sum(row_start_.begin(), row_start_.end(), row_start_.begin());
   std::vector<std::uint32_t> next(row_start_);
   for (std::uint32_t j = 0; j < n_; ++j) {
-    for (int k = jacobian.column_start[j]; k < jacobian.column_start[j + 1]; ++k) {
-      const auto i = static_cast<std::size_t>(jacobian.row[static_cast<std::size_t>(k)]);
+    for (int k = jacobian.column_start[order_[j]]; k < jacobian.column_start[order_[j] + 1]; ++k) {
+      const std::uint32_t i =
+          place[static_cast<std::size_t>(jacobian.row[static_cast<std::size_t>(k)])];
       if (i == j) diagonal_[i] = next[i];
       column_[next[i]] = j;
       source_[next[i]++] = static_cast<std::uint32_t>(k);
@@ -64,9 +102,10 @@ KrylovSolver::KrylovSolver(Workspace& workspace, const Jacobian& jacobian, int m
 bool KrylovSolver::factor(double shift) {
   ++workspace_.counts.factorizations;
   for (std::size_t i = 0; i < n_; ++i) {
-    double unit = i < workspace_.n ? workspace_.weight(i) : 0;
+    const bool is_sum = order_[i] >= workspace_.n;
+    double unit = is_sum ? 0 : workspace_.weight(order_[i]);
     // A shared sum may err as its terms do.
-    for (std::uint32_t k = row_start_[i]; i >= workspace_.n && k < diagonal_[i]; ++k)
+    for (std::uint32_t k = row_start_[i]; is_sum && k < diagonal_[i]; ++k)
       unit += std::abs(jacobian_.values[source_[k]]) * units_[column_[k]];
     units_[i] = std::max(unit, least_unit_share);
     per_unit_[i] = 1 / units_[i];
@@ -98,30 +137,21 @@ bool KrylovSolver::factor(double shift) {
   return true;
 }
 
-// The term of the nearest neighbour comes last, since it has only just been computed.
 void KrylovSolver::precondition(double* x) const {
   const double* factors = factors_.data();
-  const std::uint32_t* column = column_.data();
-  for (std::size_t i = 0; i < n_; ++i) {
-    double sum = x[i];
-    for (std::uint32_t k = row_start_[i]; k < diagonal_[i]; ++k) sum -= factors[k] * x[column[k]];
-    x[i] = sum;
-  }
-  for (std::size_t i = n_; i-- > 0;) {
-    double sum = x[i] * factors[diagonal_[i]];
-    for (std::uint32_t k = row_start_[i + 1] - 1; k > diagonal_[i]; --k)
-      sum -= factors[k] * x[column[k]];
-    x[i] = sum;
-  }
+  const std::uint32_t *column = column_.data(), *start = row_start_.data(),
+                      *diagonal = diagonal_.data();
+  for (std::size_t i = 0; i < n_; ++i) x[i] -= row_times(factors, column, start[i], diagonal[i], x);
+  for (std::size_t i = n_; i-- > 0;)
+    x[i] =
+        x[i] * factors[diagonal[i]] - row_times(factors, column, diagonal[i] + 1, start[i + 1], x);
 }
 
 void KrylovSolver::multiply(double shift, const double* x, double* result) const {
-  for (std::size_t i = 0; i < n_; ++i) {
-    double sum = shift * mass_[i] * x[i];
-    for (std::uint32_t k = row_start_[i]; k < row_start_[i + 1]; ++k)
-      sum += entries_[k] * x[column_[k]];
-    result[i] = sum;
-  }
+  const double *entries = entries_.data(), *mass = mass_.data();
+  const std::uint32_t *column = column_.data(), *start = row_start_.data();
+  for (std::size_t i = 0; i < n_; ++i)
+    result[i] = shift * mass[i] * x[i] + row_times(entries, column, start[i], start[i + 1], x);
 }
 
 double* KrylovSolver::basis(std::size_t k) {
@@ -173,7 +203,8 @@ double KrylovSolver::cycle(double shift, double length, double allowed, int& ite
 bool KrylovSolver::solve(double shift, const double* b, double* x, double allowed) {
   const std::size_t states = workspace_.n;
   allowed *= std::sqrt(static_cast<double>(states));
-  for (std::size_t i = 0; i < states; ++i) right_[i] = b[i] * per_unit_[i];
+  for (std::size_t i = 0; i < n_; ++i)
+    right_[i] = order_[i] < states ? b[order_[i]] * per_unit_[i] : 0;
   std::ranges::fill(solution_, 0);
   double length = infinity;
   for (int iterations_left = max_iterations_; length > allowed && iterations_left > 0;) {
@@ -190,7 +221,9 @@ bool KrylovSolver::solve(double shift, const double* b, double* x, double allowe
     if (length <= allowed) add_multiple(1, residual, solution_.data(), n_);
     if (length > allowed) length = cycle(shift, length, allowed, iterations_left);
   }
-  for (std::size_t i = 0; i < states; ++i) x[i] = solution_[i] * units_[i];
+  for (std::size_t i = 0; i < n_; ++i) {
+    if (order_[i] < states) x[order_[i]] = solution_[i] * units_[i];
+  }
   return length <= allowed;
 }
 

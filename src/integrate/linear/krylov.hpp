@@ -32,6 +32,7 @@ class KrylovSolver {
   const Jacobian& jacobian_;
   std::size_t n_;
   int max_iterations_;
+  std::vector<std::uint32_t> order_;  // The Jacobian's unknown at each place here.
   // The pattern by rows, and where each entry is among the Jacobian's.
   std::vector<std::uint32_t> row_start_, diagonal_, column_, source_;
   std::vector<double> entries_;  // Of -J.

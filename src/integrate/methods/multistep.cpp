@@ -15,7 +15,13 @@ constexpr double min_gain = 1.1;
 constexpr double usual_growth = 10, first_growth = 1e4;
 constexpr int failures_to_restart = 3;
 constexpr std::size_t cached_states = 256;  // Pascal's triangle takes so many at a time.
-constexpr double corrector_share = 0.1;     // Of the local error that is allowed.
+// Above this order, BDF is unstable for modes near the imaginary axis. Such a mode then holds the
+// step at the edge of stability for good. It shows in differences that hardly fall with their order
+// (Skelboe, BIT 17 (1977) 91-107), and a lower order damps it.
+constexpr std::size_t always_stable_order = 2;
+constexpr double unstable_ratio = 0.5;
+constexpr int patience = 30;             // In choices of the order.
+constexpr double corrector_share = 0.1;  // Of the local error that is allowed.
 
 // Adams and BDF differ only in their coefficients and their corrector.
 class MultistepStepper final : public Stepper {
@@ -23,6 +29,7 @@ class MultistepStepper final : public Stepper {
   MultistepStepper(Workspace& workspace, bool stiff)
       : workspace_(workspace),
         n_(workspace.n),
+        is_stiff_(stiff),
         formulas_(stiff ? bdf_formulas() : adams_formulas()),
         corrector_(workspace, stiff),
         history_((formulas_.size() + 1) * n_),
@@ -36,6 +43,7 @@ class MultistepStepper final : public Stepper {
     corrector_.restart();
     begin(workspace_.now + n_);
     max_growth_ = first_growth;
+    slow_falls_ = 0;
   }
 
   Attempt attempt(double t, double h) override {
@@ -92,7 +100,7 @@ class MultistepStepper final : public Stepper {
 
   void keep(Archive& archive) override {
     archive(history_, last_correction_, q_, steps_held_, h_, max_growth_, failures_,
-            recent_failures_);
+            recent_failures_, slow_falls_);
     corrector_.restart();
   }
 
@@ -170,10 +178,26 @@ class MultistepStepper final : public Stepper {
     const double l = formulas_[q_].l[q_];
     const double same = gain(q_, error, margin_same);
     const double below = gain_below();
-    const double above = q_ + 1 < formulas_.size()
-                             ? gain_at(q_ + 1, -l, last_correction_.data(), l, margin_above)
-                             : 0;
+    double above = q_ + 1 < formulas_.size()
+                       ? gain_at(q_ + 1, -l, last_correction_.data(), l, margin_above)
+                       : 0;
+    // The errors of neighbouring orders tell how fast the differences fall.
+    const auto falls_slowly = [&](std::size_t order, double lower, double higher) {
+      const auto difference = [&](std::size_t q, double its_gain) {
+        return std::pow(its_gain, -static_cast<double>(q + 1)) / formulas_[q].error_constant;
+      };
+      return is_stiff_ && order > always_stable_order &&
+             difference(order, higher) > unstable_ratio * difference(order - 1, lower);
+    };
+    if (falls_slowly(q_, below * margin_below, same * margin_same) && ++slow_falls_ > patience) {
+      next_q_ = q_ - 1;
+      return 1;
+    }
+    if (slow_falls_ > patience && above > 0 &&
+        falls_slowly(q_ + 1, same * margin_same, above * margin_above))
+      above = 0;
     const double best = std::max({same, below, above});
+    if (best > 2) slow_falls_ = 0;
     if (best < min_gain) return 1;
     if (best > same) next_q_ = best == above ? q_ + 1 : q_ - 1;
     return std::min(best, max_growth_);
@@ -196,6 +220,7 @@ class MultistepStepper final : public Stepper {
 
   Workspace& workspace_;
   std::size_t n_;
+  bool is_stiff_;
   std::vector<MultistepFormula> formulas_;
   Corrector corrector_;
   std::vector<double> history_, predicted_, dense_;
@@ -203,6 +228,7 @@ class MultistepStepper final : public Stepper {
   std::size_t q_ = 1, next_q_ = 1, steps_held_ = 0;
   double h_ = 1, attempted_h_ = 1;  // The first is the step that the history is scaled to.
   double max_growth_ = first_growth;
+  int slow_falls_ = 0;                      // Since the step last doubled.
   int failures_ = 0, recent_failures_ = 0;  // In a row, and since the step was last held.
 };
 
