@@ -3,7 +3,8 @@
     bench/run large [FOLDER]
 
 The Brusselator is compared with one unchecked solve of CVODE at like error. FOLDER holds the
-published PEtab problems of Benchmarking-Initiative/Benchmark-Models-PEtab; without it they are left out.
+published PEtab problems of Benchmarking-Initiative/Benchmark-Models-PEtab. Without it they are
+left out.
 """
 
 import csv
@@ -19,7 +20,7 @@ from bench.scaling import measure
 SIDES = (32, 64, 128)
 STRIDE = 37  # Errors are measured in every so many states.
 PEER_TOLERANCES = [10 ** (-k / 2) for k in range(12, 22)]
-REFERENCE_RTOL = 1e-11
+REFERENCE_RTOL = 1e-12
 
 BRUSSELATOR = """
 n = 32
@@ -29,7 +30,8 @@ next(i) = mod(i, n) + 1
 last(i) = mod(i - 2, n) + 1
 u[i, j]' = 1 + u[i, j]^2 * v[i, j] - 4.4 * u[i, j] + 0.1 * n^2 * (
     u[next(i), j] + u[last(i), j] + u[i, next(j)] + u[i, last(j)] - 4 * u[i, j]) + (
-    if (at(i) - 0.3)^2 + (at(j) - 0.6)^2 <= 0.01 then 5 * (t >= 1.1) else 0) for i in 1..n, j in 1..n
+    if (at(i) - 0.3)^2 + (at(j) - 0.6)^2 <= 0.01 then 5 * (t >= 1.1) else 0
+    ) for i in 1..n, j in 1..n
 v[i, j]' = 3.4 * u[i, j] - u[i, j]^2 * v[i, j] + 0.1 * n^2 * (
     v[next(i), j] + v[last(i), j] + v[i, next(j)] + v[i, last(j)] - 4 * v[i, j]
     ) for i in 1..n, j in 1..n

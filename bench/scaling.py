@@ -122,6 +122,27 @@ def modelica(folder: Path, n: int) -> Arguments:
     return ["simulate", written(folder / "m.mo", [text]), "--to", "1"]
 
 
+ROD = [
+    "n = 1",
+    "time from 0 to 0.1",
+    "u[0] = 0",
+    "u[n + 1] = 0",
+    "u[i]' = (u[i - 1] - 2 * u[i] + u[i + 1]) * (n + 1)^2 for i in 1..n",
+    "u[i](0) = sin(pi * i / (n + 1)) for i in 1..n",
+]
+MEAN = [
+    "n = 1",
+    "time from 0 to 10",
+    "m = mean(x[i] for i in 1..n)",
+    "x[i]' = 1000 * (m - x[i]) + sin(t) * i / n - x[i]^3 for i in 1..n",
+    "x[i](0) = i / n for i in 1..n",
+]
+
+
+def array(lines: list[str]) -> Case:
+    return lambda folder, n: ["simulate", written(folder / "m.ode", lines), "--set", f"n={n}"]
+
+
 def long_sum(folder: Path, terms: int) -> Arguments:
     lines = (f"sin(x + {i}) / {terms} +" for i in range(terms))
     model = written(folder / "m.ode", ["time from 0 to 1", "x(0) = 1", "x' ="], lines, ["-x"])
@@ -141,6 +162,9 @@ CASES: list[tuple[str, int, Case]] = [
     ("equations: stiff", EQUATIONS, ring("1000 * ({a} - 2 * {x} + {b}) - {x}^2")),
     ("equations: half of them algebraic", EQUATIONS, algebraic),
     ("equations: Modelica, stiff", EQUATIONS, modelica),
+    ("equations: a rod", 10 * EQUATIONS, array(ROD)),
+    ("equations: stiff, coupled by their mean", 200, array(MEAN)),
+    ("equations: stiff, coupled by their mean", 2 * EQUATIONS, array(MEAN)),
     ("terms of one sum", TERMS, long_sum),
 ]
 

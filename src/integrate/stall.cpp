@@ -17,7 +17,7 @@ constexpr double hop_per_root_of_rtol = 1e-3;
 // A run is given this much work, in operations. Then it ends if its pace is steady and hopeless.
 constexpr std::size_t patient_operations = 30'000'000, operations_of_a_step = 20;
 constexpr std::int64_t patient_attempts = 20'000;
-constexpr double hopeless_steps = 1e4 * step_limit, quickening = 3;
+constexpr double hopeless_steps = 1e4 * step_limit, quickening = 3, crawling_share = 1e-6;
 
 }  // namespace
 
@@ -83,6 +83,13 @@ bool Integrator::makes_progress(std::int64_t attempts) {
   const double t = clock_.time();
   const Pace last = std::exchange(pace_, {attempts, t, std::abs(t - pace_.time)});
   const double step = pace_.distance / static_cast<double>(attempts - last.attempts);
+  // At the zero of a root, a series turns back as if nothing ended there.
+  if (step < crawling_share * clock_.distance_to(end_) && selector_.current().name == "taylor" &&
+      has_roots(system()) && selector_.give_up_series()) {
+    trajectory_->method_changes.push_back({t, selector_.current().name});
+    workspace_.update_rhs(t);
+    restart_method();
+  }
   const auto patience = static_cast<std::int64_t>(patient_operations /
                                                   (compiled_->rhs_size() + operations_of_a_step));
   if (attempts < std::max(patience, patient_attempts) ||

@@ -55,7 +55,7 @@ CONVERTED = {
     "by hand": (DECAY + "y' = -60*k*y", 100 * E(-1.2)),
     "by hand, beside a number": (DECAY + "y' = -log(2)*k*y*60", 100 * 2**-1.2),
     "by hand, through a name": (DECAY + "y' = -r*y; r = 60*k", 100 * E(-1.2)),
-    "by a named factor": (DECAY + "y' = -n*k*y; n = 60", 100 * E(-1.2)),
+    "by a named factor": (DECAY + "y' = -conv*k*y; conv = 60", 100 * E(-1.2)),
     "by hand in one term": (DECAY + "y' = -60*k*y - k*y", 100 * E(-2.4)),
     "by hand in a sum": (PAIR + "y' = k*(1000*a + b)", 2500),
     "degrees by hand": (HOURS + "y = sin(a*t*pi/180); a = 30 [deg/h]", 0.5),

@@ -115,3 +115,10 @@ def test_tape_and_machine_code_print_the_same_bytes():
 def test_times_print_as_their_short_decimals(simulate):
     run = simulate("y' = 1\ny(0) = 0\n", "--from", -0.3, "--to", 0.8, "--every", 0.1)
     assert run.column("t") == [k / 10 for k in range(-3, 9)]
+
+
+def test_a_tank_that_runs_dry_at_a_tight_tolerance(write):
+    model = write("m.ode", "h' = -sqrt(h)\nh(0) = 1")
+    result = odesmith("simulate", model, "--at", "1,3", "--rtol", 1e-12, "--json").json
+    assert result["columns"]["h"] == pytest.approx([0.25, 0], abs=1e-11)
+    assert result["statistics"]["steps"] < 20_000
