@@ -29,6 +29,8 @@ LIMITS = {
     "x' = v\nv' = -9.81\nwhen x < 1 then v = -0.8 * v\nx(0) = 2\nv(0) = 0": 1,
     "x' = 1 - z\n0 = z^3 + z - x\nx(0) = 0\nz(0) = 0": 2,
     "x' = x * (1 - x(t - 1))\nx(0) = 0.5": 1,
+    "x' = -new\nE' = new - new(t - 5)\nI' = new(t - 5) - I\nnew = 2 * x * I\n"
+    "x(0) = 0.999\nE(0) = 0\nI(0) = 0.001\nI(t < 0) = 0": FINAL_SIZE,
     "x' = y(t - 1000) - x\ny' = 0\nx(0) = 0\ny(0) = 1\ny(t < 0) = 0": 1,
     "x' = k * (c - x)\nk = 3 [1/min]\nc = 2 [g]\nx(0) = 0 [mg]\ntime from 0 to 1 [h]": 2000,
 }

@@ -372,7 +372,9 @@ double Scope::number(std::span<const Item> items, Span span, std::string_view wh
     const auto value = model_.graph.constant_value(translate(items).value);
     if (value && std::isfinite(*value)) return *value;
   }
-  refuse(span, fmt::format("{} must be a plain number", what));
+  const bool compares = items.back().text == ">" || items.back().text == ">=";
+  refuse(span, fmt::format("{} must be a plain number", what),
+         compares ? fmt::format("a history is written x({} < 0) = ...", model_.time.name) : "");
 }
 
 }  // namespace odesmith::ode

@@ -27,6 +27,7 @@ constexpr std::size_t limit_rows = 44, rate_rows = 3;
 constexpr double resting_tolerances = 30, least_change = 1e-12;
 constexpr double sensitivity_slack = 100, output_slack = 1000;
 constexpr double visible_share = 3e-3;   // Of all that a state moves.
+constexpr double faded_share = 1e-6;     // Of the largest that the terms of a rate have been.
 constexpr double balanced_share = 1e-3;  // Of the terms of a rate.
 
 // An oscillation is followed for so many operations, or at least so many steps.
@@ -111,6 +112,9 @@ bool SteadyLimit::is_balanced(std::size_t state, double allowed) const {
   const std::size_t earlier = last - std::min(last - 1, rate_rows);
   const std::size_t column = asked_ + states_ + state;
   const double rate = std::abs(at(last, column));
+  // A past value is known only to its tolerance, and so a rate that reads it dies no further.
+  if (integrator_->system().model->delay && rate <= faded_share * size_of(column + states_))
+    return true;
   return !(rate > balanced_share * at(last, column + states_)) ||
          std::abs(at(last, asked_ + state)) <= allowed ||
          rate * time(last) < std::abs(at(earlier, column)) * time(earlier);
