@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "integrate/events/changes.hpp"
+
 namespace odesmith {
 namespace {
 
@@ -22,8 +24,7 @@ Events::Events(Workspace& workspace, Recorder& recorder, Past* past)
       locator_(workspace, crossings_),
       time_events_(workspace),
       consistency_(workspace),
-      was_true_(workspace.system.events.size()),
-      due_(was_true_) {
+      conditions_seen_(workspace.system.events.size()) {
   const System& system = workspace.system;
   std::vector<Id> conditions;
   for (const Event& event : system.events) {
@@ -87,22 +88,21 @@ void Events::make_consistent(double t) {
 }
 
 void Events::note_risen_conditions(double t) {
-  if (due_.empty()) return;
+  if (conditions_seen_.empty()) return;
   conditions_(workspace_.parameters.data(), nullptr, values_.data(), 0);
-  for (std::size_t e = 0; e < due_.size(); ++e) {
+  for_each_change(conditions_seen_, values_.data(), [&](std::size_t e) {
     const bool is_true = values_[e] != 0;
-    if (is_true == was_true_[e]) continue;
-    was_true_[e] = is_true;
+    if (is_true == (std::exchange(conditions_seen_[e], values_[e]) != 0)) return;
     if (direction_ < 0 && workspace_.system.events[e].is_undone_backwards()) {
-      due_[e] = !undone_[e];
+      if (!undone_[e]) due_.push_back(e);
     } else if (!queue_ || !workspace_.system.events[e].queued) {
-      if (is_true) due_[e] = true;
+      if (is_true) due_.push_back(e);
     } else if (is_true) {
       queue_->trigger(e, t);
     } else {
       queue_->release(e);
     }
-  }
+  });
 }
 
 void Events::begin(const Forcing& forcing, Trajectory& trajectory, double t, double direction) {
@@ -122,17 +122,18 @@ void Events::begin(const Forcing& forcing, Trajectory& trajectory, double t, dou
   make_consistent(t);
   if (past_ != nullptr && workspace_.system.has_algebraic) settle_prehistory(t, forcing);
   if (trajectory.breakdown) return;
-  for (std::size_t e = 0; e < due_.size(); ++e) {
+  for (std::size_t e = 0; e < conditions_seen_.size(); ++e) {
     const auto& queued = workspace_.system.events[e].queued;
-    was_true_[e] = queued && !queued->fires_at_start;
+    conditions_seen_[e] = queued && !queued->fires_at_start ? 1 : 0;
   }
   if (queue_) queue_->begin(direction);
-  undone_.assign(due_.size(), false);
+  undone_.assign(conditions_seen_.size(), false);
+  due_.clear();
   note_risen_conditions(t);
-  for (std::size_t e = 0; e < due_.size(); ++e) {
-    if (due_[e] && was_true_[e]) trajectory.true_at_start.push_back(e);
-    due_[e] = false;
+  for (const std::size_t e : due_) {
+    if (was_true(e)) trajectory.true_at_start.push_back(e);
   }
+  due_.clear();
   shifted_ = is_passed_on_ = false;
   recorder_.open_instant(t);
   act_and_settle(t, 0);
@@ -201,7 +202,7 @@ void Events::process(double t, double blur) {
   recorder_.open_instant(t);
   crossings_.add_timed_crossings(t, located_);
   contacts_.open_instant(t);
-  if (direction_ < 0) undone_.assign(due_.size(), false);
+  if (direction_ < 0) undone_.assign(conditions_seen_.size(), false);
   last_fired_.reset();
   shifted_ = false;
   if (past_ != nullptr) pass_breaks_first(t);
@@ -218,10 +219,10 @@ void Events::process(double t, double blur) {
 void Events::take_schedules(double t) {
   const System& system = workspace_.system;
   double* shift = workspace_.parameters.data() + system.shift_slot;
-  for (std::size_t e = 0; e < due_.size(); ++e) {
-    const auto periods = time_events_.take_scheduled(e, t);
+  for (std::size_t schedule = 0; schedule < time_events_.schedule_count(); ++schedule) {
+    const auto periods = time_events_.take_scheduled(schedule, t);
     if (!periods) continue;
-    due_[e] = true;
+    const std::size_t e = due_.emplace_back(time_events_.scheduled_event(schedule));
     if (system.directions == 0 || shifted_) continue;
     shifts_(workspace_.parameters.data(), workspace_.now, values_.data(), t);
     for (std::size_t k = 0; k < system.directions; ++k) {
@@ -237,7 +238,7 @@ void Events::take_schedules(double t) {
 bool Events::take_queued(double t) {
   const auto event = queue_->take_due(t);
   if (!event) return false;
-  due_[*event] = true;
+  due_.push_back(*event);
   const std::span<const double> shifts = queue_->shifts();
   if (!shifted_ && std::ranges::any_of(shifts, [](double shift) { return shift != 0; })) {
     std::ranges::copy(shifts, workspace_.parameters.data() + workspace_.system.shift_slot);
@@ -252,6 +253,20 @@ bool Events::is_set_off_by(std::size_t event, std::size_t crossing) const {
                                     workspace_.system.zero_crossings[crossing].held);
 }
 
+// Events act in the order of the file, and are undone in the opposite one.
+void Events::act_on_due(double t, double blur) {
+  if (due_.size() > 1) {
+    std::ranges::sort(due_);
+    due_.erase(std::ranges::unique(due_).begin(), due_.end());
+    if (direction_ < 0) std::ranges::reverse(due_);
+  }
+  for (const std::size_t event : due_) {
+    const bool is_undone = direction_ < 0 && workspace_.system.events[event].is_undone_backwards();
+    is_undone ? undo(event, t, blur) : fire(event, t);
+  }
+  due_.clear();
+}
+
 void Events::act_and_settle(double t, double blur) {
   const System& system = workspace_.system;
   take_schedules(t);
@@ -261,16 +276,11 @@ void Events::act_and_settle(double t, double blur) {
 
   // Each round acts on what is due; its effects may make more due, or turn a switch back.
   for (std::size_t round = 0; !trajectory_->breakdown; ++round) {
-    for (std::size_t e = 0; e < due_.size(); ++e) {
-      const std::size_t event = direction_ > 0 ? e : due_.size() - 1 - e;
-      const bool is_undone = direction_ < 0 && system.events[event].is_undone_backwards();
-      if (due_[event]) is_undone ? undo(event, t, blur) : fire(event, t);
-      due_[event] = false;
-    }
+    act_on_due(t, blur);
     make_consistent(t);
     note_risen_conditions(t);
     const bool exhausted = round > max_rounds + crossings_.size();
-    if (std::find(due_.begin(), due_.end(), true) != due_.end()) {
+    if (!due_.empty()) {
       if (exhausted) fail(Cause::endless_cascade, t, std::nullopt);
       continue;
     }
@@ -284,7 +294,7 @@ void Events::act_and_settle(double t, double blur) {
       const std::size_t event = time_events_.dose(*dose).event;
       workspace_.parameters[std::get<Event::On>(system.events[event].trigger).amount] =
           time_events_.dose(*dose).amount;
-      due_[event] = true;
+      due_.push_back(event);
       round = 0;
       continue;
     }
@@ -294,7 +304,7 @@ void Events::act_and_settle(double t, double blur) {
       break;
     note_risen_conditions(t);
   }
-  std::fill(due_.begin(), due_.end(), false);
+  due_.clear();
 
   if (shifted_) unshift_sensitivities(t);
   if (past_ != nullptr) past_->close_instant(t);
@@ -307,7 +317,7 @@ void Events::act_and_settle(double t, double blur) {
 }
 
 void Events::keep(Archive& archive) {
-  archive(was_true_, next_time_, last_instant_, crowded_);
+  archive(conditions_seen_, next_time_, last_instant_, crowded_);
   located_.clear();
   crossings_.keep(archive);
   time_events_.keep(archive);

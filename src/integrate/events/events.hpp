@@ -29,6 +29,7 @@ class Events {
 
   const ZeroCrossings& zero_crossings() const { return crossings_; }
   bool needs_locating() const { return locator_.is_needed(); }
+  bool screens() const { return locator_.screens(); }
   bool locates_only_lags() const { return locates_only_lags_; }
   /// The share of a step at which switches cross. `process` must follow at that time.
   std::optional<double> locate(const Polynomial& solution, double t, double h) {
@@ -55,6 +56,8 @@ class Events {
   double rest_share();
   void undo(std::size_t event, double t, double blur);
   void note_risen_conditions(double t);
+  bool was_true(std::size_t event) const { return conditions_seen_[event] != 0; }
+  void act_on_due(double t, double blur);
   void take_schedules(double t);
   bool take_queued(double t);
   void fire(std::size_t event, double t);
@@ -82,7 +85,8 @@ class Events {
   std::vector<Kernel> actions_;
   std::vector<double> values_;  // What a kernel has just computed.
   std::vector<double> point_;
-  std::vector<bool> was_true_, due_;
+  std::vector<double> conditions_seen_;
+  std::vector<std::size_t> due_;                           // In any order, and some more than once.
   std::vector<bool> undone_;                               // At this instant.
   std::vector<std::size_t> fired_;                         // By their conditions, at this instant.
   std::vector<std::vector<std::size_t>> condition_slots_;  // The parameter slots that each reads.

@@ -11,6 +11,9 @@ namespace {
 constexpr int deepest_split = 46;
 constexpr int max_parts = 400;
 
+// From here on, screening and a kernel for each switch cost less than measuring all each time.
+constexpr std::size_t many_switches = 16;
+
 // Shares of a step.
 constexpr double resolution = 2 * epsilon;
 constexpr double simultaneous = 1e-13;
@@ -47,46 +50,76 @@ double past_root(Function f, Sample low, Sample high) {
   }
 }
 
+std::vector<std::size_t> untimed_switches(const System& system) {
+  std::vector<std::size_t> switches;
+  for (std::size_t i = 0; i < system.zero_crossings.size(); ++i) {
+    if (!system.zero_crossings[i].is_timed) switches.push_back(i);
+  }
+  return switches;
+}
+
+std::vector<Id> functions_of(const System& system, std::span<const std::size_t> switches) {
+  std::vector<Id> roots;
+  roots.reserve(2 * switches.size());
+  for (const std::size_t i : switches) roots.push_back(system.zero_crossings[i].event_function);
+  return roots;
+}
+
 }  // namespace
+
+Locator::Watch::Watch(const System& system, std::vector<std::size_t> watched)
+    : switches(std::move(watched)) {
+  std::vector<Id> roots = functions_of(system, switches);
+  for (const Id id : Subgraph(system.graph, roots)) {
+    ++operations;
+    if (system.graph[id].is_symbol(Argument::state))
+      states.push_back(system.graph[id].slot().index);
+  }
+  for (const std::size_t i : switches) roots.push_back(system.zero_crossings[i].rate);
+  bounds = IntervalFunction(system.graph, roots);
+}
 
 Locator::Locator(Workspace& workspace, ZeroCrossings& zero_crossings)
     : workspace_(workspace),
       crossings_(zero_crossings),
+      all_(workspace.system, untimed_switches(workspace.system)),
       point_(2 * workspace.n),
       at_start_(zero_crossings.size()) {
-  const System& system = workspace.system;
-  std::vector<Id> roots;
-  for (std::size_t i = 0; i < zero_crossings.size(); ++i) {
-    if (system.zero_crossings[i].is_timed) continue;
-    watched_.push_back(i);
-    roots.push_back(system.zero_crossings[i].event_function);
-  }
-  for (const Id id : Subgraph(system.graph, roots)) {
-    if (system.graph[id].is_symbol(Argument::state))
-      states_.push_back(system.graph[id].slot().index);
-  }
-  for (const std::size_t i : watched_) roots.push_back(system.zero_crossings[i].rate);
-  bounds_ = IntervalFunction(system.graph, roots);
   if (is_needed()) box_.resize(2 * workspace.n);
+  if (all_.switches.size() < many_switches) return;
+  alone_.resize(zero_crossings.size());
+  ranges_ = IntervalFunction(workspace.system.graph, functions_of(workspace.system, all_.switches));
 }
 
 void Locator::measure(double theta) {
   if (theta == measured_at_) return;
   measured_at_ = theta;
-  for (const std::size_t i : states_)
+  for (const std::size_t i : watch_->states)
     point_[i] = theta == 1 ? workspace_.next[i] : solution_.value(i, theta);
-  crossings_.measure(t_ + theta * h_, point_.data());
+  if (watch_ == &all_) return crossings_.measure(t_ + theta * h_, point_.data());
+  crossings_.measure_alone(watch_->switches[0], t_ + theta * h_, point_.data());
+}
+
+void Locator::watch(Watch& next) {
+  watch_ = &next;
+  parts_left_ = max_parts;
+  measured_at_ = -1;
+  bias_ = 0;
+  if (watch_ == &all_) return;
+  measure(0);
+  const double bias = at_start_[next.switches[0]] - event_function(next.switches[0]);
+  if (std::isfinite(bias)) bias_ = bias;
 }
 
 // At the point last measured. Reaching the boundary counts, unless the step began on it.
 std::optional<Crossing> Locator::crossing(std::size_t i) const {
   const auto [low, high] = crossings_.region(i);
-  const double event_function = crossings_.event_function(i);
-  if (event_function < low || (event_function == low && at_start_[i] > low))
-    return Crossing{i, low, event_function < low ? -1.0 : 0.0};
-  if (event_function > high || (event_function == high && at_start_[i] < high))
-    return Crossing{i, high, event_function > high ? 1.0 : 0.0};
-  if (std::isnan(low) && !std::isnan(event_function)) return Crossing{i, low, 0};
+  const double value = event_function(i);
+  if (value < low || (value == low && at_start_[i] > low))
+    return Crossing{i, low, value < low ? -1.0 : 0.0};
+  if (value > high || (value == high && at_start_[i] < high))
+    return Crossing{i, high, value > high ? 1.0 : 0.0};
+  if (std::isnan(low) && !std::isnan(value)) return Crossing{i, low, 0};
   return std::nullopt;
 }
 
@@ -95,7 +128,8 @@ std::optional<Crossing> Locator::crossing(std::size_t i) const {
 bool Locator::ends_tell_all(double from, double to) {
   const std::size_t degree = solution_.degree;
   const double width = to - from;
-  for (const std::size_t i : states_) {
+  const std::vector<std::size_t>& watched = watch_->switches;
+  for (const std::size_t i : watch_->states) {
     shifted_[0] = solution_.start[i];
     for (std::size_t k = 1; k <= degree; ++k) shifted_[k] = solution_.coefficient(k, i);
     for (std::size_t done = 0; from != 0 && done < degree; ++done) {
@@ -112,12 +146,12 @@ bool Locator::ends_tell_all(double from, double to) {
     box_[i] = value;
     box_[workspace_.n + i] = Interval::between(slope.low / h_, slope.high / h_);
   }
-  const auto bounds =
-      bounds_(workspace_.parameters.data(), box_, Interval::between(t_ + from * h_, t_ + to * h_));
-  for (std::size_t k = 0; k < watched_.size(); ++k) {
-    const std::size_t i = watched_[k];
+  const auto bounds = watch_->bounds(workspace_.parameters.data(), box_,
+                                     Interval::between(t_ + from * h_, t_ + to * h_));
+  for (std::size_t k = 0; k < watched.size(); ++k) {
+    const std::size_t i = watched[k];
     const Interval region = crossings_.region(i);
-    const Interval rate = bounds[watched_.size() + k];
+    const Interval rate = bounds[watched.size() + k];
     const auto is_clear = [&](double low, double high) {
       return !(low <= region.low || high >= region.high);
     };
@@ -128,9 +162,7 @@ bool Locator::ends_tell_all(double from, double to) {
     // The mean value theorem is the sharper bound on a short part.
     measure(from);
     const Interval change = Interval::between(rate.low * width * h_, rate.high * width * h_);
-    if (!is_clear(crossings_.event_function(i) + change.low,
-                  crossings_.event_function(i) + change.high))
-      return false;
+    if (!is_clear(event_function(i) + change.low, event_function(i) + change.high)) return false;
   }
   return true;
 }
@@ -138,7 +170,7 @@ bool Locator::ends_tell_all(double from, double to) {
 double Locator::locate(const Crossing& crossed, double from, double to) {
   const auto distance = [&](double theta) {
     measure(theta);
-    return crossings_.event_function(crossed.index) - crossed.boundary;
+    return event_function(crossed.index) - crossed.boundary;
   };
   const double last = distance(to);
   const double first = distance(from);
@@ -160,11 +192,72 @@ std::optional<double> Locator::search(double from, double to, int depth) {
     return early ? early : search(middle, to, depth + 1);
   }
   std::optional<double> first;
-  for (const std::size_t i : watched_) {
+  for (const std::size_t i : watch_->switches) {
     measure(first.value_or(to));
     if (const auto crossed = crossing(i)) first = locate(*crossed, from, first.value_or(to));
   }
   return first;
+}
+
+// Lists the switches that may reach a boundary by `to`. Returns whether searching each alone is
+// cheaper than searching all, which it is not where they share a long sum.
+bool Locator::screen(double to) {
+  const std::size_t n = workspace_.system.block_size();
+  reaches_.resize(n);
+  const double* start = solution_.start;
+  const double* end = workspace_.next;
+  double* reach = reaches_.data();
+  std::fill_n(reach, n, 0);
+  double power = to;
+  for (std::size_t k = 0; k < solution_.degree; ++k, power *= to) {
+    const double* coefficients = solution_.coefficients + k * solution_.n;
+    for (std::size_t i = 0; i < n; ++i) reach[i] += std::abs(coefficients[i]) * power;
+  }
+  // The end may differ from the polynomial's by rounding, or by a guard's correction.
+  for (std::size_t i = 0; i < n; ++i) {
+    const double most = std::max(reach[i], std::abs(end[i] - start[i]));
+    box_[i] = {start[i] - most, start[i] + most};
+  }
+  const auto ranges =
+      ranges_(workspace_.parameters.data(), box_, Interval::between(t_, t_ + to * h_));
+  suspects_.clear();
+  std::size_t operations = 0;
+  for (std::size_t k = 0; k < ranges.size(); ++k) {
+    const std::size_t i = all_.switches[k];
+    const Interval region = crossings_.region(i);
+    const double offset = crossings_.offset(i);
+    if (ranges[k].low - offset > region.low && ranges[k].high - offset < region.high) continue;
+    if (!alone_[i]) alone_[i] = std::make_unique<Watch>(workspace_.system, std::vector{i});
+    suspects_.push_back(i);
+    operations += alone_[i]->operations;
+    if (alone_[i]->operations > all_.operations / 4 || operations > 4 * all_.operations)
+      return false;
+  }
+  return true;
+}
+
+std::optional<double> Locator::search_suspects() {
+  std::optional<double> first;
+  for (const std::size_t i : suspects_) {
+    watch(*alone_[i]);
+    if (const auto own = search(0, first.value_or(1), 0)) first = own;
+  }
+  return first;
+}
+
+// Those that have crossed just after `theta`, or else at it.
+void Locator::list_crossings(double theta, double blur, std::vector<Crossing>& crossings) {
+  const auto begin = static_cast<std::ptrdiff_t>(crossings.size());
+  for (const double at : {theta + blur, theta}) {
+    measure(at);
+    for (const std::size_t i : watch_->switches) {
+      const auto crossed = crossing(i);
+      if (!crossed) continue;
+      const auto place = std::ranges::lower_bound(crossings.begin() + begin, crossings.end(), i, {},
+                                                  &Crossing::index);
+      if (place == crossings.end() || place->index != i) crossings.insert(place, *crossed);
+    }
+  }
 }
 
 std::optional<double> Locator::find(const Polynomial& solution, double t, double h,
@@ -172,23 +265,29 @@ std::optional<double> Locator::find(const Polynomial& solution, double t, double
   solution_ = solution;
   t_ = t;
   h_ = h;
-  parts_left_ = max_parts;
-  measured_at_ = -1;
   shifted_.resize(solution.degree + 1);
-  measure(0);
-  for (const std::size_t i : watched_) at_start_[i] = crossings_.event_function(i);
-
-  const auto theta = search(0, 1, 0);
-  if (!theta) return std::nullopt;
   const double blur = simultaneous + 4 * epsilon * std::abs(t / h);
-  for (const std::size_t i : watched_) {
-    measure(*theta + blur);
-    auto crossed = crossing(i);
-    if (!crossed) {
-      measure(*theta);
-      crossed = crossing(i);
-    }
-    if (crossed) crossings.push_back(*crossed);
+  const bool is_apart = screens() && screen(1 + blur);
+  if (is_apart && suspects_.empty()) return std::nullopt;
+
+  watch(all_);
+  if (is_apart) {
+    std::copy_n(solution.start, workspace_.system.block_size(), point_.begin());
+    crossings_.measure(t, point_.data());
+  } else {
+    measure(0);
+  }
+  for (const std::size_t i : is_apart ? suspects_ : all_.switches) at_start_[i] = event_function(i);
+
+  const auto theta = is_apart ? search_suspects() : search(0, 1, 0);
+  if (!theta) return std::nullopt;
+  if (!is_apart) {
+    list_crossings(*theta, blur, crossings);
+    return theta;
+  }
+  for (const std::size_t i : suspects_) {
+    watch(*alone_[i]);
+    list_crossings(*theta, blur, crossings);
   }
   return theta;
 }

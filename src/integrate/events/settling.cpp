@@ -30,14 +30,13 @@ void Events::watch_for_accumulation(double t) {
 bool Events::comes_to_rest(std::size_t crossing, std::size_t event, double t, double blur) {
   const double elapsed = std::abs(t - start_);
   const bool is_halted = crossings_.heading(crossing) == 0;
-  if (!is_halted &&
-      (was_true_[event] || std::abs(t - last_instant_) > dense_share * elapsed + blur))
+  if (!is_halted && (was_true(event) || std::abs(t - last_instant_) > dense_share * elapsed + blur))
     return false;
   const auto bounce = contacts_.bounce(crossing, t);
   if (!bounce || bounce->acceleration == 0 || bounce->speed * bounce->acceleration > 0)
     return false;
   const System& system = workspace_.system;
-  if (is_halted && was_true_[event]) {
+  if (is_halted && was_true(event)) {
     if (!(bounce->acceleration * crossings_.side(crossing) > 0)) return false;
     // An event that puts the position back would fire again at once.
     const auto read =

@@ -92,13 +92,13 @@ void TimeEvents::advance_inputs(double t) {
   }
 }
 
-std::optional<double> TimeEvents::take_scheduled(std::size_t event, double t) {
-  const auto schedule = std::ranges::find(schedules_, event, &Schedule::event);
-  if (schedule == schedules_.end() || schedule->is_over()) return std::nullopt;
-  if (direction_ * (schedule->time() - t) > 0 && !same_instant(t, schedule->time()))
+std::optional<double> TimeEvents::take_scheduled(std::size_t k, double t) {
+  Schedule& schedule = schedules_[k];
+  if (schedule.is_over()) return std::nullopt;
+  if (direction_ * (schedule.time() - t) > 0 && !same_instant(t, schedule.time()))
     return std::nullopt;
-  schedule->count += direction_;
-  return schedule->count - direction_;
+  schedule.count += direction_;
+  return schedule.count - direction_;
 }
 
 std::optional<std::size_t> TimeEvents::take_dose(double t) {

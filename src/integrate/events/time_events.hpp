@@ -22,8 +22,10 @@ class TimeEvents {
   /// Sets the inputs' parameters for the time from `t` on.
   void advance_inputs(double t);
 
-  /// If a schedule of `event` is due at `t`: how many periods lie before it. It is then done.
-  std::optional<double> take_scheduled(std::size_t event, double t);
+  std::size_t schedule_count() const { return schedules_.size(); }
+  std::size_t scheduled_event(std::size_t k) const { return schedules_[k].event; }
+  /// If the k-th schedule is due at `t`: how many periods lie before it. It is then done.
+  std::optional<double> take_scheduled(std::size_t k, double t);
 
   /// The index of the next dose if it is due at `t`. It is then done.
   std::optional<std::size_t> take_dose(double t);

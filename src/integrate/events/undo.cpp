@@ -96,7 +96,7 @@ void Events::undo(std::size_t event, double t, double blur) {
   // A row at an event holds the values from after it.
   recorder_.record_due(t, blur, SIZE_MAX);
   undone_[event] = true;
-  const bool has_risen = was_true_[event];
+  const bool has_risen = was_true(event);
   const double before = heading();
   const bool is_undone = undo_event(workspace_, event, t);
   const bool turns = heading() * before < 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "integrate/events/changes.hpp"
+
 namespace odesmith {
 namespace {
 
@@ -22,6 +24,7 @@ ZeroCrossings::ZeroCrossings(Workspace& workspace)
   for (std::size_t i = 0; i < size(); ++i) {
     roots[i] = list_[i].event_function;
     roots[size() + i] = list_[i].rate;
+    if (list_[i].is_timed) timed_.push_back(i);
   }
   measure_ = workspace.compiled.kernel(roots);
 }
@@ -39,11 +42,17 @@ void ZeroCrossings::begin(double t, double direction) {
   follow(t);
 }
 
-Interval ZeroCrossings::region(std::size_t i) const {
-  if (pins_[i]) return {-infinity, infinity};
-  const double value = held(i);
-  if (list_[i].is_floor) return {value, value + 1};
-  return {value < 0 ? -infinity : 0 * value, value > 0 ? infinity : 0 * value};
+void ZeroCrossings::measure_alone(std::size_t i, double t, double* y) {
+  alone_.resize(size());
+  if (!alone_[i]) alone_[i] = workspace_.compiled.kernel(std::span(&list_[i].event_function, 1));
+  alone_[i](workspace_.parameters.data(), y, &values_[i], t);
+}
+
+void ZeroCrossings::put_on_surface(std::size_t i, std::optional<double> boundary) {
+  surface_[i] = boundary;
+  if (!boundary) return;
+  const auto place = std::ranges::lower_bound(touched_, i);
+  if (place == touched_.end() || *place != i) touched_.insert(place, i);
 }
 
 double ZeroCrossings::heading(std::size_t i) const {
@@ -61,7 +70,7 @@ bool ZeroCrossings::classify(double t, std::size_t i) {
   const double boundary = list_[i].is_floor ? std::round(event_function) : 0;
   const double slack = list_[i].is_timed ? 4 * epsilon * std::abs(t * values_[size() + i]) : 0;
   const bool on_surface = std::abs(event_function - boundary) <= slack;
-  surface_[i] = on_surface ? std::optional(boundary) : std::nullopt;
+  put_on_surface(i, on_surface ? std::optional(boundary) : std::nullopt);
   pins_[i].reset();
   set_offset(i, 0);
   const double off_surface = list_[i].is_floor ? std::floor(event_function) : sign(event_function);
@@ -80,7 +89,8 @@ bool ZeroCrossings::stays_on_surface(double t, std::size_t i) {
     term_sizes_ = workspace_.compiled.kernel(term_sizes(workspace_.compiled.graph(), functions));
     sizes_.resize(size());
   }
-  term_sizes_(workspace_.parameters.data(), workspace_.now, sizes_.data(), t);
+  if (!std::exchange(has_sizes_, true))
+    term_sizes_(workspace_.parameters.data(), workspace_.now, sizes_.data(), t);
   const double distance = values_[i] - *boundary;
   if (!(std::abs(distance) <= std::abs(seen_[i] - *boundary) + 8 * epsilon * sizes_[i]))
     return false;
@@ -96,10 +106,10 @@ void ZeroCrossings::follow(double t) {
     workspace_.refresh();
     if (size() == 0) return;
     measure(t, workspace_.now);
-    changed = false;
-    for (std::size_t i = 0; i < size(); ++i) {
-      if (!identical(values_[i], seen_[i]) && !stays_on_surface(t, i)) changed |= classify(t, i);
-    }
+    changed = has_sizes_ = false;
+    for_each_change(seen_, values_.data(), [&](std::size_t i) {
+      if (!stays_on_surface(t, i)) changed |= classify(t, i);
+    });
   }
 }
 
@@ -107,14 +117,18 @@ void ZeroCrossings::touch(double t, std::span<const Crossing> crossings) {
   if (size() == 0) return;
   measure(t, workspace_.now);
   std::copy_n(values_.begin(), size(), seen_.begin());
-  std::ranges::fill(surface_, std::nullopt);
-  std::ranges::fill(turns_, 0);
+  for (const std::size_t i : touched_) {
+    surface_[i].reset();
+    turns_[i] = 0;
+  }
+  touched_.clear();
   for (const auto& [i, boundary, heading] : crossings) {
     if (std::isnan(boundary)) {
       classify(t, i);
       continue;
     }
-    surface_[i] = held(i) = boundary;
+    held(i) = boundary;
+    put_on_surface(i, boundary);
     set_offset(i, values_[i] - boundary);
   }
   follow(t);
@@ -128,12 +142,12 @@ void ZeroCrossings::pass(double t, std::span<const Crossing> crossings) {
 }
 
 bool ZeroCrossings::any_on_surface() const {
-  return std::ranges::any_of(surface_, [](const auto& boundary) { return boundary.has_value(); });
+  return std::ranges::any_of(touched_, [&](std::size_t i) { return is_on_surface(i); });
 }
 
 std::optional<std::size_t> ZeroCrossings::find_misaimed(double t) {
   measure(t, workspace_.now);
-  for (std::size_t i = 0; i < size(); ++i) {
+  for (const std::size_t i : touched_) {
     const auto boundary = surface_[i];
     if (boundary && std::abs(heading(i)) == 1 && held(i) != value_beyond(i, *boundary, heading(i)))
       return i;
@@ -162,7 +176,7 @@ void ZeroCrossings::unpin(double t, std::size_t i, std::optional<double> side) {
     // The solution has followed the surface only within its tolerance.
     set_offset(i, seen_[i] - *boundary);
     if (side) held(i) = value_beyond(i, *boundary, *side);
-    surface_[i] = side ? std::nullopt : boundary;
+    put_on_surface(i, side ? std::nullopt : boundary);
     turns_[i] = 0;
   }
   follow(t);
@@ -171,11 +185,11 @@ void ZeroCrossings::unpin(double t, std::size_t i, std::optional<double> side) {
 void ZeroCrossings::plan_timed_crossings(double t) {
   planned_.clear();
   next_time_ = direction_ * infinity;
-  if (std::ranges::none_of(list_, &ZeroCrossing::is_timed)) return;
+  if (timed_.empty()) return;
   // From the event function at time zero, `t > 7.3` gives 7.3 to the last bit.
   measure(0, workspace_.now);
-  for (std::size_t i = 0; i < size(); ++i) {
-    if (!list_[i].is_timed || std::abs(heading(i)) != 1) continue;
+  for (const std::size_t i : timed_) {
+    if (std::abs(heading(i)) != 1) continue;
     const double boundary = heading(i) > 0 ? region(i).high : region(i).low;
     const double time = (boundary - values_[i]) / values_[size() + i];
     if (!std::isfinite(time)) continue;

@@ -37,13 +37,21 @@ class ZeroCrossings {
     measure_(workspace_.parameters.data(), y, values_.data(), t);
   }
 
+  /// Evaluates one event function, at the cost of that one.
+  void measure_alone(std::size_t i, double t, double* y);
+
   /// As last measured, less the rounding error with which it last crossed.
   double event_function(std::size_t i) const { return values_[i] - offset(i); }
   double offset(std::size_t i) const { return workspace_.parameters[list_[i].offset]; }
   /// The sign of its rate as the run proceeds, as last measured.
   double heading(std::size_t i) const;
   /// The event functions that keep the held value; NaN while the event function is undefined.
-  Interval region(std::size_t i) const;
+  Interval region(std::size_t i) const {
+    if (pins_[i]) return {-infinity, infinity};
+    const double value = held(i);
+    if (list_[i].is_floor) return {value, value + 1};
+    return {value < 0 ? -infinity : 0 * value, value > 0 ? infinity : 0 * value};
+  }
 
   /// The next instant of a timed switch, or infinity in the direction of the run.
   double next_time() const { return next_time_; }
@@ -79,7 +87,9 @@ class ZeroCrossings {
   /// Without a `side`, the switch is left on the surface.
   void unpin(double t, std::size_t i, std::optional<double> side);
 
-  void keep(Archive& archive) { archive(next_time_, seen_, surface_, pins_, turns_, planned_); }
+  void keep(Archive& archive) {
+    archive(next_time_, seen_, surface_, pins_, turns_, touched_, planned_);
+  }
 
  private:
   double& held(std::size_t i) { return workspace_.parameters[list_[i].held]; }
@@ -87,19 +97,24 @@ class ZeroCrossings {
   double held(std::size_t i) const { return workspace_.parameters[list_[i].held]; }
 
   double value_beyond(std::size_t i, double boundary, double heading) const;
+  void put_on_surface(std::size_t i, std::optional<double> boundary);
   bool stays_on_surface(double t, std::size_t i);
   bool classify(double t, std::size_t i);
 
   Workspace& workspace_;
   const std::vector<ZeroCrossing>& list_;
   Kernel measure_, term_sizes_;
+  std::vector<Kernel> alone_;  // Each is made at its first use.
   std::vector<double> sizes_;
+  bool has_sizes_ = false;  // They are of the present round.
+  std::vector<std::size_t> timed_;
   double direction_ = 1, next_time_ = 0;
   std::vector<double> values_;  // The event functions, then their rates.
   std::vector<double> seen_;    // Each event function when its held value was last decided.
   std::vector<std::optional<double>> surface_;  // The boundary that it is on.
   std::vector<std::optional<double>> pins_;     // The boundary that it is pinned to.
   std::vector<int> turns_;                      // At this instant.
+  std::vector<std::size_t> touched_;  // In order: those that were on the surface at this instant.
   std::vector<std::pair<double, Crossing>> planned_;
 };
 
