@@ -24,8 +24,14 @@ constexpr double lopsided_lead = 30, lost_lead = 1e-3;
 constexpr int min_products = 3, max_products = 60;
 
 constexpr std::size_t few_rows = 256;  // Lanes land on each, so more leave no room for long steps.
+constexpr std::size_t max_late_rows = 1'000'000;  // Those within a few long steps wait in memory.
 constexpr double tightest_reuse =
     2e-12;  // Below it, only a method chosen for it keeps rounding down.
+
+// Crossings are crowded where so many come within so many steps. In a smaller system the instants
+// cost more than the steps, whatever the method.
+constexpr std::int64_t crowd_crossings = 16, crowd_steps = 512;
+constexpr std::size_t min_crowded_states = 50;
 
 }  // namespace
 
@@ -54,8 +60,8 @@ void Selector::begin(const Job& job, double t, double span) {
   const Tolerance& tolerance = job.tolerance;
   demand_ = {
       .rtol = std::max(tolerance.rtol, tolerance.rtol < tightest_reuse ? 0 : tolerance.method_rtol),
-      .allows_long_steps =
-          job.rows_per_step == 0 && (!workspace_.in_lanes || job.times.size() <= few_rows)};
+      .allows_long_steps = job.rows_per_step == 0 &&
+                           job.times.size() <= (workspace_.in_lanes ? few_rows : max_late_rows)};
   const bool switching = asked_.kind == Method::Kind::switching;
   const bool reviews = switching && !workspace_.system.has_algebraic && workspace_.n > 0;
   std::ranges::fill(direction_, 0);
@@ -68,6 +74,8 @@ void Selector::begin(const Job& job, double t, double span) {
   switched_at_ = -shortest_useful_stay;
   votes_ = 0;
   votes_needed_ = 1;
+  crossings_ = 0;
+  counted_from_ = workspace_.counts.steps;
 }
 
 // Whether a mode decays so fast, for the length of the run, that an explicit method would be built
@@ -152,13 +160,28 @@ bool Selector::review(double t, double size, double remaining) {
   if (votes_ < votes_needed_ + (stiff_ ? 0 : 1)) return false;
 
   // A method that was soon left again needs more votes next time, which ends any dithering.
+  // Crowded crossings each set off a transient, and would do the same.
   const bool brief = workspace_.counts.steps - switched_at_ < shortest_useful_stay * votes_needed_;
-  votes_needed_ = brief ? 2 * votes_needed_ : 1;
+  votes_needed_ = brief || demand_.is_crowded ? 2 * votes_needed_ : 1;
   votes_ = 0;
   switched_at_ = workspace_.counts.steps;
   stiff_ = !stiff_;
   use_choice(stiff_ ? Stiffness::present : Stiffness::past);
   return true;
+}
+
+bool Selector::note_crossing() {
+  if (demand_.is_crowded || ++crossings_ < crowd_crossings) return false;
+  crossings_ = 0;
+  const std::int64_t steps = workspace_.counts.steps;
+  if (steps - std::exchange(counted_from_, steps) > crowd_steps ||
+      workspace_.system.block_size() < min_crowded_states || workspace_.in_lanes ||
+      asked_.name != "auto" || !workspace_.system.delays.empty())
+    return false;
+  demand_.is_crowded = true;
+  const Method* before = current_;
+  use_choice(stiff_ ? Stiffness::present : Stiffness::past);
+  return current_ != before;
 }
 
 bool Selector::give_up_series() {
@@ -170,7 +193,7 @@ bool Selector::give_up_series() {
 
 void Selector::keep(Archive& archive) {
   archive(demand_, current_, stiff_, stability_limit_, steps_to_review_, interval_, switched_at_,
-          votes_, votes_needed_, direction_);
+          votes_, votes_needed_, crossings_, counted_from_, direction_);
   use(*current_);
   stepper_->keep(archive);
 }

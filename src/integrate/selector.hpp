@@ -26,6 +26,8 @@ class Selector {
   std::int64_t steps_to_review() const { return steps_to_review_; }
   /// Takes the size of the next step and the distance left. Returns whether the method has changed.
   bool review(double t, double size, double remaining);
+  /// Counts a step that a zero crossing has cut short. Returns whether the method has changed.
+  bool note_crossing();
   /// A series can overflow where the equations do not. Returns whether the method has changed.
   bool give_up_series();
 
@@ -48,6 +50,7 @@ class Selector {
   bool stiff_ = false;
   double stability_limit_ = 0;
   std::int64_t steps_to_review_ = 0, interval_ = 0, switched_at_ = 0;
+  std::int64_t crossings_ = 0, counted_from_ = 0;  // So many have come since that step.
   int votes_ = 0, votes_needed_ = 0;
   std::optional<Kernel> jacobian_product_;
   std::vector<double> direction_, product_;

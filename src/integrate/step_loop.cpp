@@ -14,7 +14,7 @@ constexpr double grid_slack = 1e-9;  // A remainder below this share of a fixed 
 constexpr double finest_step = 64 * epsilon;  // Of the time since the last instant.
 constexpr std::int64_t first_poll = 500;
 constexpr double growth_margin = 0.8;
-constexpr double gaps_per_step = 1.2;
+constexpr double gaps_per_step = 1.2, gaps_per_screened_step = 6;
 constexpr int max_rejections_in_a_row = 400;  // So many shrink a step through all doubles.
 constexpr int max_false_crossings = 20;
 constexpr std::size_t operations_per_poll = 1'000'000, operations_per_attempt = 20;
@@ -197,7 +197,11 @@ inline bool Integrator::judge_special(const Attempt& attempt, Step& step) {
     growth_.sample(selector_.stepper(), clock_.time(), step.size);
   if (step.crosses) {
     // Crossings tend to recur, and a step far longer than their gaps is slow to search.
-    size_ = std::min(size_, std::max(gaps_per_step * clock_.travelled, step.size / 8));
+    const double gaps = events_.screens() ? gaps_per_screened_step : gaps_per_step;
+    size_ =
+        std::min(size_, std::max(gaps * clock_.travelled, gaps / gaps_per_step * step.size / 8));
+    if (selector_.note_crossing())
+      trajectory_->method_changes.push_back({step.end, selector_.current().name});
     return pass_instant(step.end, step.blur());
   }
   if (!step.is_plain && (step.lands || !(clock_.distance_to(stop_) > 0))) return pass_stop();

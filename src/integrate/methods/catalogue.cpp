@@ -26,6 +26,7 @@ constexpr double vern9_below = 2e-7, vern9_below_if_cheap = 2e-4;
 constexpr std::size_t max_cheap_states = 3;  // Then a step's fixed cost favours long steps.
 constexpr double vern9_below_if_locating = 1e-9;
 constexpr double vern9_below_if_delayed = 2e-4;
+constexpr double tsit5_from_if_crowded = 1e-11;
 constexpr double taylor_below = 3e-10;
 constexpr double gbs_below = 1e-3, gbs_from = 2e-12;  // Tighter, its rounding errors show.
 constexpr std::size_t max_extrapolated_size = 1000;
@@ -73,7 +74,8 @@ bool suits_taylor(Workspace& workspace) {
   return TaylorSeries(workspace.compiled.graph(), system.rhs).operations(typical_order) <= allowed;
 }
 
-std::string_view stiff_method(Workspace& workspace, double rtol) {
+std::string_view stiff_method(Workspace& workspace, Demand demand) {
+  const double rtol = demand.rtol;
   const Elimination* lu = workspace.compiled.elimination();
   const std::size_t states = workspace.system.block_size();
   if (lu == nullptr) return "bdf";
@@ -83,7 +85,8 @@ std::string_view stiff_method(Workspace& workspace, double rtol) {
     return rtol < (is_tiny ? radau_below_if_tiny : radau_below) ? "radau" : "rodas";
   const bool factors_cheaply =
       lu->factor_operations <= max_solves_per_factoring * lu->solve_operations;
-  return factors_cheaply && rtol < radau_below_if_large ? "radau" : "bdf";
+  // After each crossing, BDF begins again at order 1.
+  return factors_cheaply && (rtol < radau_below_if_large || demand.is_crowded) ? "radau" : "bdf";
 }
 
 template <const ExplicitTableau& (*tableau)()>
@@ -146,7 +149,9 @@ const Method& choose_method(const Method& switching, Stiffness stiffness, Demand
   const bool stiff = stiffness == Stiffness::present;
   if (switching.name == "lsoda") return find_method(stiff ? "bdf" : "adams");
   const double rtol = demand.rtol;
-  if (stiff) return find_method(stiff_method(workspace, rtol));
+  if (stiff) return find_method(stiff_method(workspace, demand));
+  // Its polynomial needs no further stages, and a higher order would get no longer steps.
+  if (demand.is_crowded && rtol >= tsit5_from_if_crowded) return find_method("tsit5");
   if (rtol < gbs_below && rtol >= gbs_from && demand.allows_long_steps &&
       suits_extrapolation(workspace))
     return find_method("gbs");

@@ -29,6 +29,7 @@ struct Demand {
   double rtol = 0;
   bool allows_long_steps = true;  // Not if each step is a row, or must land on each of many rows.
   bool allows_series = true;
+  bool is_crowded = false;  // Zero crossings keep cutting the steps of a large system short.
 
   bool operator==(const Demand&) const = default;
 };
