@@ -1,6 +1,7 @@
 #include "fit/starts.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/random.hpp"
 #include "fit/objective.hpp"
@@ -43,17 +44,42 @@ double draw(const Unknown& unknown, double decades, RandomStream& random) {
          draw_within({allowed(size / factor), allowed(size * factor)}, true, random);
 }
 
+// "k@3" is the copy of "k" in one experiment.
+std::string_view parameter_of(const Unknown& unknown) {
+  return std::string_view(unknown.name).substr(0, unknown.name.find('@'));
+}
+
+std::map<std::string_view, std::size_t> count_copies(const Problem& problem) {
+  std::map<std::string_view, std::size_t> counts;
+  for (const Unknown& unknown : problem.unknowns) ++counts[parameter_of(unknown)];
+  return counts;
+}
+
 }  // namespace
+
+std::size_t independent_draws(const Problem& problem) {
+  std::size_t draws = 0;
+  for (const auto& [name, count] : count_copies(problem))
+    draws += count > few_experiments ? 1 : count;
+  return draws;
+}
 
 std::vector<double> random_start(const Problem& problem, std::uint64_t seed, std::size_t index,
                                  std::span<const double> centre) {
   RandomStream random(seed, index);
   std::vector<double> x;
   x.reserve(problem.unknowns.size());
-  for (Unknown unknown : problem.unknowns) {
+  const auto copies = count_copies(problem);
+  std::map<std::string_view, RandomStream> first_draws;
+  for (const Unknown& given : problem.unknowns) {
+    Unknown unknown = given;
     unknown.guess = centre[x.size()];
-    x.push_back(std::clamp(draw(unknown, reaches[index / 2 % reaches.size()], random),
-                           unknown.bounds.low, unknown.bounds.high));
+    const auto [first, is_first] = first_draws.try_emplace(parameter_of(given), random);
+    RandomStream again = first->second;
+    const bool repeats = !is_first && copies.at(first->first) > few_experiments;
+    x.push_back(
+        std::clamp(draw(unknown, reaches[index / 2 % reaches.size()], repeats ? again : random),
+                   unknown.bounds.low, unknown.bounds.high));
   }
   return x;
 }

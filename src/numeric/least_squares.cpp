@@ -49,6 +49,28 @@ std::vector<double> ball_step(NormalEquations& equations, std::span<const double
   return z;
 }
 
+// The same where each part of the unknowns has a ball of its own. Within one ball, n experiments
+// would each move by radius / sqrt(n), and so need sqrt(n) times the steps.
+std::vector<double> step_by_parts(NormalEquations& equations, std::span<const double> downhill,
+                                  double radius) {
+  constexpr int max_iterations = 30;
+  equations.damp(0);
+  std::vector<double> z = equations.solve(downhill);
+  for (int iteration = 0; iteration < max_iterations && equations.damp_parts(z, radius);
+       ++iteration)
+    z = equations.solve(downhill);
+  return z;
+}
+
+// Numbers the parts from 0. The list is empty where they are few.
+std::vector<std::size_t> trusted_parts(const Linearisation& point) {
+  std::vector<std::size_t> parts = find_owners(point.blocks, point.x.size());
+  std::map<std::size_t, std::size_t> numbers;
+  for (std::size_t& part : parts) part = numbers.try_emplace(part, numbers.size()).first->second;
+  if (numbers.size() <= few_experiments + 1) parts.clear();
+  return parts;
+}
+
 class TrustRegion {
  public:
   TrustRegion(const ResidualFunction& evaluate, std::span<const Interval> bounds,
@@ -59,7 +81,9 @@ class TrustRegion {
         point_(point),
         p_(point.x.size()),
         scales_(p_, options.unit_scales ? 1 : 0),
-        pushes_(p_) {}
+        pushes_(p_) {
+    if (options.unit_scales && p_ > few_experiments) parts_ = trusted_parts(point);
+  }
 
   bool run() {
     enter_point();
@@ -101,7 +125,7 @@ class TrustRegion {
   struct Step {
     std::vector<double> x;
     std::vector<bool> clipped;
-    double length = 0;  // The length in scaled unknowns.
+    double length = 0;  // The length in scaled unknowns, of its longest part.
     double reach = 0;   // How far the step moves the residuals.
     double fall = 0;    // The predicted fall of the cost.
   };
@@ -192,10 +216,21 @@ class TrustRegion {
     NormalEquations& equations =
         factored_.try_emplace(scales, point_.blocks, scales, negligible_singular_value)
             .first->second;
-    std::vector<double> z = ball_step(equations, gradient, radius);
+    std::vector<double> z = parts_.empty() || radius == unlimited
+                                ? ball_step(equations, gradient, radius)
+                                : step_by_parts(equations, gradient, radius);
     for (std::size_t j = 0; j < p_; ++j)
       z[j] = point_.x[j] + (scales[j] > 0 ? z[j] / scales[j] : 0);
     return z;
+  }
+
+  double length_of(std::span<const double> move) const {
+    std::vector<double> lengths(parts_.empty() ? 1 : p_);
+    for (std::size_t j = 0; j < p_; ++j) {
+      double& length = lengths[parts_.empty() ? 0 : parts_[j]];
+      length = std::hypot(length, scales_[j] * move[j]);
+    }
+    return std::ranges::max(lengths);
   }
 
   // Walks towards the best step. An unknown that meets its limit stays there, and the rest go on.
@@ -226,10 +261,8 @@ class TrustRegion {
       }
       if (!first) break;
     }
-    for (std::size_t j = 0; j < p_; ++j) {
-      move[j] = step.x[j] - x[j];
-      step.length = std::hypot(step.length, scales_[j] * move[j]);
-    }
+    for (std::size_t j = 0; j < p_; ++j) move[j] = step.x[j] - x[j];
+    step.length = length_of(move);
     step.reach = point_.reach(move);
     step.fall = -2 * dot(move, gradient_) - step.reach * step.reach;
     return step;
@@ -262,9 +295,10 @@ class TrustRegion {
   Linearisation& point_;
   Linearisation trial_;
   std::size_t p_;
-  std::vector<double> scales_;  // The longest that each column of the Jacobian has been.
-  std::vector<int> pushes_;     // The steps in a row that this unknown's bound has cut short.
-  std::vector<double> costs_;   // The cost after each accepted step.
+  std::vector<double> scales_;      // The longest that each column of the Jacobian has been.
+  std::vector<int> pushes_;         // The steps in a row that this unknown's bound has cut short.
+  std::vector<double> costs_;       // The cost after each accepted step.
+  std::vector<std::size_t> parts_;  // Of each unknown, where the radius holds for each part.
   double radius_ = 0;
 
   // These belong to `point_`.

@@ -7,6 +7,9 @@
 
 namespace odesmith {
 
+/// Beyond so many experiments with unknowns of their own, a search treats each as a problem apart.
+inline constexpr std::size_t few_experiments = 20;
+
 struct OptimiserOptions {
   /// A point is a minimum if the best step would move the residuals by only this share of their
   /// length. Each unknown would then move by about this many standard errors.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <map>
+#include <utility>
 
 namespace odesmith {
 namespace {
@@ -13,21 +14,7 @@ constexpr std::size_t no_block = SIZE_MAX, several_blocks = SIZE_MAX - 1;
 // Elimination factors the shared system anew for each damping, so it pays only from this ratio on.
 constexpr std::size_t min_local_per_shared = 2;
 
-// Finds the block that each unknown is local to. A block of one column, such as a prior, ties
-// nothing together, so it does not make its unknown a shared one.
-std::vector<std::size_t> find_owners(std::span<const ResidualBlock> blocks, std::size_t size) {
-  std::vector<std::size_t> owners(size, no_block);
-  for (const bool single : {false, true}) {
-    for (std::size_t b = 0; b < blocks.size(); ++b) {
-      if ((blocks[b].unknowns.size() == 1) != single) continue;
-      for (const std::size_t j : blocks[b].unknowns)
-        owners[j] = owners[j] == no_block ? b : single ? owners[j] : several_blocks;
-    }
-  }
-  const auto shared = static_cast<std::size_t>(std::ranges::count(owners, several_blocks));
-  if (size - shared <= min_local_per_shared * shared) owners.assign(size, several_blocks);
-  return owners;
-}
+constexpr double shortest_part = 0.8, longest_part = 1.05;  // In radii, where damping acts.
 
 // The rows of some blocks, with the scaled columns of `unknowns`, which are in increasing order.
 Matrix stacked(std::span<const ResidualBlock* const> blocks, std::span<const std::size_t> unknowns,
@@ -62,7 +49,38 @@ void add_multiple(const Svd& svd, std::size_t k, std::span<const std::size_t> un
   for (std::size_t i = 0; i < unknowns.size(); ++i) z[unknowns[i]] += multiple * svd.v(i, k);
 }
 
+// Newton's step of More and Sorensen, for the part of `z` that `svd` factors with `rank` values.
+double damping_towards(double radius, const Svd& svd, std::size_t rank,
+                       std::span<const std::size_t> unknowns, std::span<const double> z,
+                       double damping) {
+  double squares = 0, weighted = 0;
+  for (std::size_t k = 0; k < rank; ++k) {
+    const double square = std::pow(component(svd, k, unknowns, z), 2);
+    squares += square;
+    weighted += square / (svd.values[k] * svd.values[k] + damping);
+  }
+  const double length = std::sqrt(squares) / radius;
+  if (length <= longest_part && (damping == 0 || length >= shortest_part)) return damping;
+  return weighted > 0 ? std::max(0.0, damping + (length - 1) * squares / weighted) : 0;
+}
+
 }  // namespace
+
+// Finds the block that each unknown is local to. A block of one column, such as a prior, ties
+// nothing together, so it does not make its unknown a shared one.
+std::vector<std::size_t> find_owners(std::span<const ResidualBlock> blocks, std::size_t size) {
+  std::vector<std::size_t> owners(size, no_block);
+  for (const bool single : {false, true}) {
+    for (std::size_t b = 0; b < blocks.size(); ++b) {
+      if ((blocks[b].unknowns.size() == 1) != single) continue;
+      for (const std::size_t j : blocks[b].unknowns)
+        owners[j] = owners[j] == no_block ? b : single ? owners[j] : several_blocks;
+    }
+  }
+  const auto shared = static_cast<std::size_t>(std::ranges::count(owners, several_blocks));
+  if (size - shared <= min_local_per_shared * shared) owners.assign(size, several_blocks);
+  return owners;
+}
 
 NormalEquations::NormalEquations(std::span<const ResidualBlock> blocks,
                                  std::span<const double> scales, double negligible)
@@ -110,11 +128,32 @@ void NormalEquations::factor_shared(const Matrix& ungrouped, double negligible) 
   cutoff_ = negligible * std::max(largest, shared_.empty() ? 0 : shared_svd_.values[0]);
 }
 
-// A damped local unknown cancels only a part of its row of the coupling, so the rest is added.
 void NormalEquations::damp(double damping) {
   damping_ = damping;
+  for (Group& group : groups_) group.damping = damping;
+  factor_damped();
+}
+
+bool NormalEquations::damp_parts(std::span<const double> z, double radius) {
+  bool changed = false;
+  const auto adjust = [&](const Svd& svd, std::size_t rank, std::span<const std::size_t> unknowns,
+                          double& damping) {
+    const double next = damping_towards(radius, svd, rank, unknowns, z, damping);
+    changed |= std::exchange(damping, next) != next;
+  };
+  for (Group& group : groups_) adjust(group.svd, group.rank, group.unknowns, group.damping);
+  const Svd& svd = damped_svd_ ? *damped_svd_ : shared_svd_;
+  const auto rank = std::ranges::count_if(svd.values, [&](double s) { return s > cutoff_; });
+  adjust(svd, static_cast<std::size_t>(rank), shared_, damping_);
+  if (changed) factor_damped();
+  return changed;
+}
+
+// A damped local unknown cancels only a part of its row of the coupling, so the rest is added.
+void NormalEquations::factor_damped() {
   damped_svd_.reset();
-  if (damping == 0 || groups_.empty() || shared_.empty()) return;
+  const auto is_damped = [](const Group& group) { return group.damping > 0; };
+  if (shared_.empty() || std::ranges::none_of(groups_, is_damped)) return;
   const std::size_t n = shared_.size();
   std::size_t rows = n;
   for (const Group& group : groups_) rows += group.rank;
@@ -125,7 +164,7 @@ void NormalEquations::damp(double damping) {
     for (const Group& group : groups_) {
       for (std::size_t k = 0; k < group.rank; ++k) {
         const double s = group.svd.values[k];
-        left(row++, j) = std::sqrt(damping / (s * s + damping)) * group.coupling(k, j);
+        left(row++, j) = std::sqrt(group.damping / (s * s + group.damping)) * group.coupling(k, j);
       }
     }
   }
@@ -133,14 +172,14 @@ void NormalEquations::damp(double damping) {
 }
 
 // Fills in the local unknowns of `z`, which holds the shared ones.
-void NormalEquations::solve_local(std::span<const double> b, double damping,
+void NormalEquations::solve_local(std::span<const double> b, bool is_damped,
                                   std::span<double> z) const {
-  for (const auto& [unknowns, svd, coupling, rank] : groups_) {
+  for (const auto& [unknowns, svd, coupling, rank, damping] : groups_) {
     for (std::size_t k = 0; k < rank; ++k) {
       const double s = svd.values[k];
       double right = component(svd, k, unknowns, b);
       for (std::size_t j = 0; j < shared_.size(); ++j) right -= s * coupling(k, j) * z[shared_[j]];
-      add_multiple(svd, k, unknowns, right / (s * s + damping), z);
+      add_multiple(svd, k, unknowns, right / (s * s + (is_damped ? damping : 0)), z);
     }
   }
 }
@@ -149,10 +188,10 @@ std::vector<double> NormalEquations::solve(std::span<const double> b) const {
   std::vector<double> z(size_);
   if (!shared_.empty()) {
     std::vector<double> reduced(b.begin(), b.end());
-    for (const auto& [unknowns, svd, coupling, rank] : groups_) {
+    for (const auto& [unknowns, svd, coupling, rank, damping] : groups_) {
       for (std::size_t k = 0; k < rank; ++k) {
         const double s = svd.values[k];
-        const double part = s / (s * s + damping_) * component(svd, k, unknowns, b);
+        const double part = s / (s * s + damping) * component(svd, k, unknowns, b);
         for (std::size_t j = 0; j < shared_.size(); ++j)
           reduced[shared_[j]] -= part * coupling(k, j);
       }
@@ -163,7 +202,7 @@ std::vector<double> NormalEquations::solve(std::span<const double> b) const {
       add_multiple(svd, k, shared_, component(svd, k, shared_, reduced) / (s * s + damping_), z);
     }
   }
-  solve_local(b, damping_, z);
+  solve_local(b, true, z);
   return z;
 }
 
@@ -180,7 +219,7 @@ NormalEquations::Directions NormalEquations::directions() const {
   const std::vector<double> zero(size_);
   for (std::size_t k = 0; k < shared_.size(); ++k) {
     add_multiple(shared_svd_, k, shared_, 1, all.emplace_back(size_));
-    solve_local(zero, 0, all.back());
+    solve_local(zero, false, all.back());
     const double image = shared_svd_.values[k];
     images.push_back(image > cutoff_ * norm(all.back()) ? image : 0);
   }

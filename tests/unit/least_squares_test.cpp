@@ -155,6 +155,29 @@ TEST(NormalEquations, TellsWhatTheBlocksSeeFromWhatTheyDoNot) {
   }
 }
 
+// Each experiment's own unknown lies 40 from its start, and a step may move it by 5.
+TEST(LeastSquares, TakesNoMoreStepsForMoreExperiments) {
+  for (const std::size_t count : {30U, 1000U}) {
+    const ResidualFunction evaluate = [&](Linearisation& point) {
+      point.blocks.clear();
+      for (std::size_t j = 1; j <= count; ++j) {
+        Matrix jacobian(2, 2);
+        jacobian(0, 0) = jacobian(1, 0) = jacobian(1, 1) = 1;
+        point.blocks.push_back({{0, j}, {point.x[0] - 3, point.x[0] + point.x[j] - 43}, jacobian});
+      }
+      point.cost = std::pow(point.residual_norm(), 2);
+      point.noise = 1e-12;
+      return true;
+    };
+    const std::vector<Interval> bounds(count + 1, {-no_bound, no_bound});
+    Linearisation point{Vector(count + 1)};
+    EXPECT_TRUE(evaluate(point) &&
+                minimise(evaluate, bounds, {.max_evaluations = 20, .unit_scales = true}, point));
+    EXPECT_NEAR(point.x[0], 3, 1e-8);
+    EXPECT_NEAR(point.x[count], 40, 1e-8);
+  }
+}
+
 // The data pull every unknown below its bound.
 TEST(LeastSquares, MeetsHundredsOfBoundsInAFewSteps) {
   constexpr std::size_t count = 200;
