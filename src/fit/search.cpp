@@ -140,7 +140,8 @@ class Search {
         x = random_start(problem_, options_.seed, index + draw * max_starts, x);
       if (index % 2 == 1) follow_horizon(objective, x);
       end = objective.descend(x, bounds_, rough_,
-                              pool_.watched(rough_descent(true, 100 + 10 * static_cast<int>(p_))));
+                              pool_.watched(rough_descent(
+                                  true, 100 + 10 * static_cast<int>(independent_draws(problem_)))));
     }
     // A logarithm can neither reach zero nor pass it.
     if (end.cost == infinity || problem_.unknowns[0].logarithmic) return end;
@@ -179,7 +180,7 @@ class Search {
   void add_exchanges() {
     const Optimum best = lowest();
     std::vector<std::pair<std::size_t, std::size_t>> pairs;
-    for (std::size_t j = 0; j < p_; ++j) {
+    for (std::size_t j = 0; j < p_ && pairs.size() <= max_exchanges; ++j) {
       for (std::size_t i = 0; i < j; ++i) {
         if (problem_.unknowns[i].unit == problem_.unknowns[j].unit && best.x[i] * best.x[j] > 0 &&
             bounds_[i].contains(best.x[j]) && bounds_[j].contains(best.x[i]))

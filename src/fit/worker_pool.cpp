@@ -43,7 +43,7 @@ OptimiserOptions WorkerPool::watched(OptimiserOptions optimiser) {
 }
 
 std::int64_t WorkerPool::rhs_evaluations() const {
-  std::int64_t sum = 0;
+  std::int64_t sum = other_evaluations_;
   for (const auto& objective : objectives_)
     sum += objective ? objective->predictor().rhs_evaluations() : 0;
   return sum;

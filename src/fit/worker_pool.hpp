@@ -18,6 +18,7 @@ class WorkerPool {
   WorkerPool(const Problem& problem, const FitOptions& options);
 
   const Problem& problem() const { return problem_; }
+  const SolverOptions& solver_options() const { return options_.solver; }
   /// The objective for work outside `run`.
   Objective& objective() { return *objectives_[0]; }
 
@@ -33,6 +34,8 @@ class WorkerPool {
   bool interrupted() const { return interrupted_; }
 
   std::int64_t rhs_evaluations() const;
+  /// Counts the work of an objective that a task has made for itself.
+  void add_rhs_evaluations(std::int64_t count) { other_evaluations_ += count; }
 
  private:
   const Problem& problem_;
@@ -43,6 +46,7 @@ class WorkerPool {
   std::string_view stage_;
   std::size_t count_ = 0;
   std::atomic<std::size_t> done_ = 0;
+  std::atomic<std::int64_t> other_evaluations_ = 0;
   std::atomic<bool> interrupted_ = false;
 };
 
