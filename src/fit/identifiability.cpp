@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
@@ -63,9 +64,7 @@ class Entanglement {
         direction[j] = direction[j] == 0 ? 0 : direction[j] / x_[j];
     }
     const Echelon basis = echelon(std::move(directions));
-    for (std::size_t d = 0; d < basis.pivots.size(); ++d) {
-      if (!is_level(basis.directions[d], basis.pivots[d], products)) return {};
-    }
+    if (!are_level(basis, products)) return {};
     std::vector<std::string> found;
     for (std::size_t j = 0; j < x_.size(); ++j) {
       if (uncertainty_.status[j] != Status::entangled || std::ranges::count(basis.pivots, j) > 0)
@@ -81,15 +80,30 @@ class Entanglement {
   }
 
  private:
-  // The linearisation cannot tell a product from a sum, so a long step is tried.
-  bool is_level(const Vector& direction, std::size_t pivot, bool products) const {
-    Linearisation point{x_};
-    for (std::size_t j = 0; j < x_.size(); ++j) {
-      const double move = test_move * direction[j];
-      point.x[j] = products ? x_[j] * std::exp(move) : x_[j] + move * std::abs(x_[pivot]);
+  // The linearisation cannot tell a product from a sum, so long steps are tried. Those that share
+  // no unknown, as in different experiments, are taken at once.
+  bool are_level(const Echelon& basis, bool products) const {
+    Vector x = x_;
+    for (std::size_t d = 0; d < basis.pivots.size(); ++d) {
+      const Vector& direction = basis.directions[d];
+      bool overlaps = false, moves = false;
+      for (std::size_t j = 0; j < x.size(); ++j) overlaps |= direction[j] != 0 && x[j] != x_[j];
+      if (overlaps && !is_level(std::exchange(x, x_))) return false;
+      for (std::size_t j = 0; j < x.size(); ++j) {
+        if (direction[j] == 0) continue;
+        const double move = test_move * direction[j];
+        x[j] = products ? x_[j] * std::exp(move) : x_[j] + move * std::abs(x_[basis.pivots[d]]);
+        moves |= x[j] != x_[j];
+      }
+      if (!moves) return false;
     }
+    return is_level(std::move(x));
+  }
+
+  bool is_level(Vector x) const {
+    Linearisation point{std::move(x)};
     const Optimum& best = findings_.best;
-    return point.x != x_ && std::isfinite(norm(point.x)) &&
+    return std::isfinite(norm(point.x)) &&
            pool_.objective().evaluate(findings_.evaluation, point) &&
            std::abs(point.cost - best.cost) <=
                negligible_rise * cost_unit(pool_, best) + 2 * best.slack;

@@ -2,6 +2,8 @@
 
 #include <boost/math/distributions/students_t.hpp>
 
+#include <algorithm>
+
 #include "fit/level_errors.hpp"
 #include "fit/objective.hpp"
 #include "numeric/normal_equations.hpp"
@@ -43,13 +45,18 @@ void invert(std::span<const ResidualBlock> blocks, std::span<const double> scale
             Uncertainty& result) {
   auto [seen, unseen] = NormalEquations(blocks, scales, min_singular_value).directions();
   result.errors.assign(scales.size(), std::nullopt);
+  result.rows_of.assign(scales.size(), {});
   for (std::size_t j = 0; j < scales.size(); ++j) {
     if (scales[j] == 0) continue;
     double part = 0;
     for (std::size_t d = 0; d < unseen.columns(); ++d) part += unseen(j, d) * unseen(j, d);
     const bool is_entangled = std::sqrt(part) > min_part;
     result.status[j] = is_entangled ? Status::entangled : Status::determined;
-    for (std::size_t d = 0; d < seen.rows(); ++d) seen(d, j) /= scales[j];
+    for (std::size_t d = 0; d < seen.rows(); ++d) {
+      if (seen(d, j) == 0) continue;
+      seen(d, j) /= scales[j];
+      result.rows_of[j].push_back(d);
+    }
     if (!is_entangled) result.errors[j] = norm(seen.column(j));
     for (std::size_t d = 0; d < unseen.columns(); ++d)
       unseen(j, d) = is_entangled ? unseen(j, d) / scales[j] : 0;
@@ -59,7 +66,7 @@ void invert(std::span<const ResidualBlock> blocks, std::span<const double> scale
 }
 
 void inflate(std::size_t j, double variance, Uncertainty& result) {
-  for (std::size_t d = 0; d < result.rank(); ++d) result.factor(d, j) *= std::sqrt(variance);
+  for (const std::size_t d : result.rows_of[j]) result.factor(d, j) *= std::sqrt(variance);
   if (auto& error = result.errors[j]) *error *= std::sqrt(variance);
 }
 
@@ -104,11 +111,18 @@ std::vector<std::vector<double>> Uncertainty::correlations() const {
 }
 
 double Uncertainty::error_of(const Prediction& prediction, std::size_t row) const {
-  std::vector<double> sums(rank());
+  std::vector<std::size_t> directions;
+  for (const std::size_t j : prediction.unknowns) {
+    if (directions.size() == rank()) break;
+    const auto middle = directions.insert(directions.end(), rows_of[j].begin(), rows_of[j].end());
+    std::inplace_merge(directions.begin(), middle, directions.end());
+    directions.erase(std::ranges::unique(directions).begin(), directions.end());
+  }
+  std::vector<double> sums(directions.size());
   for (std::size_t k = 0; k < prediction.unknowns.size(); ++k) {
     const double derivative = prediction.jacobian(row, k);
     const auto column = factor.column(prediction.unknowns[k]);
-    for (std::size_t d = 0; d < sums.size(); ++d) sums[d] += derivative * column[d];
+    for (std::size_t d = 0; d < sums.size(); ++d) sums[d] += derivative * column[directions[d]];
   }
   return norm(sums);
 }

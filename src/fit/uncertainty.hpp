@@ -18,6 +18,7 @@ struct Uncertainty {
   std::vector<std::optional<double>> errors;  // The standard errors, where the data give them.
   Matrix factor;  // F'F is the covariance, with the directions that the data do not see held.
   Matrix unseen;  // Its columns are those directions.
+  std::vector<std::vector<std::size_t>> rows_of;  // Where each column of `factor` is not zero.
   double freedom = 0;
   double variance = 1;  // How far the cost rises one standard error away.
   double quantile = 0;  // How many standard errors the 95 % interval reaches.
