@@ -57,6 +57,8 @@ struct SimulateOptions {
   std::vector<std::string> columns{};
   SolverOptions solver{};
   std::optional<std::size_t> repeat{};  ///< How often to solve, for timing.
+  /// `simulate` adds each column's derivatives by these parameters, as columns such as "dx/dk".
+  std::vector<std::string> sensitivity{};
 };
 
 struct CurveOptions {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -15,6 +16,11 @@ namespace odesmith {
 
 /// The numbers have digits enough to be read back unchanged.
 std::string to_csv(const Solution& solution);
+
+/// These give `write` the text of `to_csv` or `to_json` in pieces.
+using TextSink = std::function<void(std::string_view)>;
+void write_csv(const StreamedSolution& solution, const TextSink& write);
+void write_json(const StreamedSolution& solution, const TextSink& write);
 
 // Tables and sentences for people.
 std::string to_text(const Fit& fit);

@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +51,20 @@ struct [[nodiscard]] Solution {
 
   /// One variable at every time. Throws `InputError` for a name that is not among `names`.
   std::vector<double> column(std::string_view name) const;
+};
+
+/// Consecutive rows of one experiment, laid out as in a `Solution`.
+struct RowBlock {
+  std::span<const double> times, values;
+  std::string_view group{};
+};
+using RowVisitor = std::function<void(const RowBlock&)>;
+
+/// A solution whose rows need not fit in memory.
+struct [[nodiscard]] StreamedSolution {
+  Solution summary;  ///< It has no rows.
+  /// Shows a visitor all rows in order, a block at a time. It may be called again.
+  std::function<void(const RowVisitor&)> for_each_block;
 };
 
 /// Consecutive runs. Each has the same number of rows: those that a failed run did not reach have

@@ -11,6 +11,10 @@ namespace odesmith {
 Solution simulate(const Model& model, const SimulateOptions& options = {});
 Solution simulate(const Model& model, const Data& data, const SimulateOptions& options);
 
+/// The same, but the rows of a long result wait in a temporary file.
+StreamedSolution simulate_streamed(const Model& model, const Data& data,
+                                   const SimulateOptions& options);
+
 /// Solves the model finely enough to draw it, and adds the measurements in `data`. Throws
 /// `NoSolution` as `solve_boundaries` does.
 Curves curves(const Model& model, const Data& data, const CurveOptions& options);

@@ -84,14 +84,18 @@ class DiagnoseOptions(SolverOptions, SpanOptions, total=False):
     pass
 
 
-class SimulateOptions(SolverOptions, SpanOptions, total=False):
+class RowOptions(SolverOptions, SpanOptions, total=False):
     points: int | None
     every: float | None
     at: ArrayLike | None
     columns: str | Sequence[str] | None
 
 
-class SweepOptions(SimulateOptions, total=False):
+class SimulateOptions(RowOptions, total=False):
+    sensitivity: str | Sequence[str] | None
+
+
+class SweepOptions(RowOptions, total=False):
     runs: int | None
     seed: int
     threads: int | None
@@ -151,6 +155,7 @@ _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "exact": lambda formulas: list(formulas.items()),
     "methods": _names,
     "columns": _names,
+    "sensitivity": _names,
     "estimate": _names,
     "each": _names,
     "bounds": _bounds,

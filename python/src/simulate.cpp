@@ -10,6 +10,7 @@ nb::tuple simulate_model(Model model, nb::dict given) {
   SimulateOptions options;
   const Data data = keywords.data();
   keywords.take(model, options);
+  keywords.take("sensitivity", options.sensitivity);
   log_notes(model, data);
   keywords.finish();
   Solution solution = unlocked([&] { return simulate(model, data, options); });

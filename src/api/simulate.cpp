@@ -43,6 +43,13 @@ Solution simulate(const Model& model, const Data& data, const SimulateOptions& o
   return simulate(Access::equations(sized), study_of(sized, data), options);
 }
 
+StreamedSolution simulate_streamed(const Model& model, const Data& data,
+                                   const SimulateOptions& options) {
+  check_options(options);
+  const Model sized = model.sized_for(options.set);
+  return simulate_streamed(Access::equations(sized), study_of(sized, data), options);
+}
+
 Curves curves(const Model& model, const Data& data, const CurveOptions& options) {
   check_options(options.simulate);
   const Model sized = model.sized_for(options.simulate.set);

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <fast_float/fast_float.h>
+#include <fmt/compile.h>
 #include <fmt/core.h>
 #include <unicode/utf8.h>
 
@@ -72,9 +73,14 @@ std::string in_words(std::span<const std::string> items) {
   return result;
 }
 
+char* write_exact_digits(double value, char* text) {
+  if (std::isnan(value)) return std::copy_n("nan", 3, text);
+  return fmt::format_to(text, FMT_COMPILE("{}"), value == 0 ? 0.0 : value);
+}
+
 std::string exact_digits(double value) {
-  if (std::isnan(value)) return "nan";
-  return fmt::format("{}", value == 0 ? 0.0 : value);
+  std::array<char, max_digits_length> text{};
+  return {text.data(), write_exact_digits(value, text.data())};
 }
 
 std::string rounded(double value, int digits) {

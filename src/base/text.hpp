@@ -19,6 +19,9 @@ std::string in_words(std::span<const std::string> items);
 
 /// The shortest digits that read back as `value`.
 std::string exact_digits(double value);
+/// The same, written to `text`. Returns its end.
+char* write_exact_digits(double value, char* text);
+inline constexpr std::size_t max_digits_length = 32;
 
 /// `value` to so many significant digits, as people write a count or a percentage: "100" and not
 /// "1e+02". Only very large and very small numbers have an exponent.

@@ -41,11 +41,11 @@ std::optional<PhaseOptions> phase_options(const SimulateArguments& arguments) {
   return phase;
 }
 
-Solution simulate_with_progress(const Model& model, const Data& data,
-                                const SimulateOptions& options) {
+StreamedSolution simulate_with_progress(const Model& model, const Data& data,
+                                        const SimulateOptions& options) {
   ProgressBar bar;
   const Interruption watch([&] { bar.draw("solving", watch.share()); });
-  return simulate(model, data, options);
+  return simulate_streamed(model, data, options);
 }
 
 int run_simulate(const SimulateArguments& arguments) {
@@ -60,20 +60,28 @@ int run_simulate(const SimulateArguments& arguments) {
   options.to = common.to;
   options.solver = common.solver();
   for (const std::string& time : arguments.at) options.at.push_back(option_time("--at", time));
-  const Solution solution = simulate_with_progress(model, data, options);
+  const StreamedSolution result = simulate_with_progress(model, data, options);
+  const Solution& solution = result.summary;
 
   print_warnings(solution.warnings);
   if (solution.failure) fmt::print(stderr, "error: {}\n", solution.failure->message);
   if (!arguments.stats.empty()) write(arguments.stats, statistics_json(solution));
-  const auto& times = solution.times;
-  const bool is_empty = solution.failure && std::ranges::all_of(times, [&](double t) {
-                          return t == solution.failure->time;
-                        });
-  if (!common.plot.empty() && !times.empty() && !(is_empty && keeps_older_result(common.plot)))
+  bool has_rows = !solution.failure, is_empty = solution.failure.has_value();
+  if (const auto& failure = solution.failure) {
+    result.for_each_block([&](const RowBlock& block) {
+      has_rows = true;
+      is_empty &= std::ranges::all_of(block.times, [&](double t) { return t == failure->time; });
+    });
+  }
+  if (!common.plot.empty() && has_rows && !(is_empty && keeps_older_result(common.plot)))
     write(common.plot, phase ? plot_svg(phase_plane(model, data, options, *phase))
                              : plot_svg(model, data, options));
-  write_result(common.output, common.writes_json() ? to_json(solution) : to_csv(solution),
-               is_empty);
+  if (!is_empty || !keeps_older_result(common.output)) {
+    OutputStream stream(common.output);
+    const TextSink sink = [&](std::string_view text) { stream.write(text); };
+    common.writes_json() ? write_json(result, sink) : write_csv(result, sink);
+    stream.finish();
+  }
   return common.exit_status(!solution.failure, solution.warnings);
 }
 
@@ -85,6 +93,8 @@ std::function<int()> declare_simulate(Options& options) {
   options.number("--every", arguments->options.every, "The spacing of the rows");
   options.list("--at", arguments->at, "T,T", "The times of the rows; inf is the steady state");
   options.list("--columns", arguments->options.columns, "A,B", "The variables to print and draw");
+  options.list("--sensitivity", arguments->options.sensitivity, "K,K",
+               "Add the derivatives by these parameters as columns");
   options.list("--phase", arguments->phase, "X,Y", "Plot a phase plane; t,Y is a direction field");
   options.list("--range", arguments->range, "NAME=LOW:HIGH,...", "The axes of --phase");
   options.text("--stats", arguments->stats, "FILE.json", "Write the counts and times of the solve");

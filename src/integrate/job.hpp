@@ -64,7 +64,8 @@ struct Job {
   std::optional<std::int64_t> max_steps{};  // By default `step_limit`.
   bool survey = false;                      // The run also gathers what the self-check needs.
   bool samples_growth = false;              // It also looks for errors that two solves would share.
-  double steps_per_row = 1;                 // In lanes, the fewest from one row to the next.
+  bool spills = false;       // Rows may go to a file. It needs a run forwards to given times.
+  double steps_per_row = 1;  // In lanes, the fewest from one row to the next.
 
   /// Whether its last row is the steady state. Only a `Solver` takes such a job.
   bool ends_at_rest() const { return !times.empty() && std::isinf(times.back()); }

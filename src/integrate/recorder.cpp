@@ -59,7 +59,9 @@ void Recorder::begin(const Job& job, Trajectory& trajectory, double direction) {
   next_row_ = 0;
   in_instant_ = false;
   aim_at_next_row();
-  const std::size_t rows = times_.size() + (job.rows_per_step > 0 ? usual_steps : 0);
+  most_held_ = job.spills ? 2 * rows_in_block(width_) + 8 : SIZE_MAX;
+  const std::size_t rows =
+      std::min(times_.size(), most_held_) + (job.rows_per_step > 0 ? usual_steps : 0);
   trajectory.times.reserve(rows);
   trajectory.values.reserve(rows * width_);
   if (!job.survey) return;
@@ -97,6 +99,8 @@ void Recorder::record_next(double* y, std::size_t count) {
   const std::size_t n = workspace_.n;
   const std::span<const double> times = times_left().first(count);
   auto& values = trajectory_->values;
+  if (trajectory_->times.size() + count > most_held_ && !trajectory_->spill(width_)) [[unlikely]]
+    most_held_ = SIZE_MAX;
   trajectory_->times.insert(trajectory_->times.end(), times.begin(), times.end());
   if (copied_ == width_ && width_ == n) {
     values.insert(values.end(), y, y + count * n);

@@ -74,6 +74,7 @@ class Recorder {
   std::vector<double> reversed_times_;
   Trajectory* trajectory_ = nullptr;
   std::size_t next_row_ = 0;
+  std::size_t most_held_ = SIZE_MAX;  // More rows than these go to a file.
   double next_time_ = 0, direction_ = 1;
 };
 

@@ -16,7 +16,26 @@ Counts& Counts::operator+=(const Counts& other) {
   return *this;
 }
 
+// What looks at the end of a run finds the last rows in memory.
+bool Trajectory::spill(std::size_t width) {
+  constexpr std::size_t kept = 4;
+  if (times.size() <= kept) return true;
+  if (!file) file = RowFile::create(width);
+  const std::size_t count = times.size() - kept;
+  std::size_t done = 0;
+  while (file && done < count) {
+    const std::size_t block = std::min(count - done, rows_in_block(width));
+    if (!file->append(std::span(times).subspan(done, block), values.data() + done * width)) break;
+    done += block;
+  }
+  times.erase(times.begin(), times.begin() + static_cast<std::ptrdiff_t>(done));
+  values.erase(values.begin(), values.begin() + static_cast<std::ptrdiff_t>(done * width));
+  jumps.clear();
+  return done == count;
+}
+
 void Trajectory::clear() {
+  file.reset();
   times.clear();
   values.clear();
   method_changes.clear();

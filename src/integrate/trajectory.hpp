@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "integrate/job.hpp"
+#include "integrate/row_file.hpp"
 #include "lower/remedies.hpp"
 #include "odesmith/error.hpp"
 
@@ -48,10 +50,14 @@ struct LostGrowth {
   std::size_t state;
 };
 
+/// So many rows go to a file, or come from it, at once. They take about a megabyte.
+inline std::size_t rows_in_block(std::size_t width) { return 131'072 / (width + 1) + 1; }
+
 /// What a run gives.
 struct Trajectory {
   std::vector<double> times;
-  std::vector<double> values;  // One row of the system's outputs for each time.
+  std::vector<double> values;     // One row of the system's outputs for each time.
+  std::shared_ptr<RowFile> file;  // Earlier rows than those. Only a job that `spills` has any.
   Counts counts;
   std::int64_t instants = 0;   // So many times a step had to end for an event or a sample.
   double next_instant = 0;     // The first after the end that is known, or infinity.
@@ -79,6 +85,9 @@ struct Trajectory {
   std::vector<std::size_t> sunk;   // States that fell below their atol, and that zero may trap.
   std::vector<std::size_t> jumps;  // Places in `values` that an event changed at the row's instant.
 
+  std::size_t row_count() const { return times.size() + (file ? file->rows() : 0); }
+  /// Moves all but the last few rows to the file. Returns false if they must stay in memory.
+  bool spill(std::size_t width);
   /// Keeps the memory.
   void clear();
   /// Adds a run that went `backward` from the same start, without its first `skipped` rows.

@@ -56,12 +56,8 @@ std::string statistics_json(const Fit& fit) {
                   {"rhs_evaluations", fit.rhs_evaluations}});
 }
 
-std::string to_json(const Solution& solution) {
+Json remarks_of(const Solution& solution) {
   Json json;
-  Json& columns = json["columns"];
-  columns[solution.time_name] = solution.times;
-  for (const std::string& name : solution.names) columns[name] = solution.column(name);
-  if (!solution.group_name.empty()) columns[solution.group_name] = solution.groups;
   json["statistics"] = statistics_of(solution);
   json["warnings"] = solution.warnings;
   json["failure"] = nullptr;
@@ -69,7 +65,7 @@ std::string to_json(const Solution& solution) {
     json["failure"] = {
         {"t", failure->time}, {"variable", failure->variable}, {"message", failure->message}};
   }
-  return written(json, -1);
+  return json;
 }
 
 std::string to_json(const Fit& fit) {

@@ -4,6 +4,8 @@
 
 #include <optional>
 
+#include "odesmith/results.hpp"
+
 namespace odesmith {
 
 using Json = nlohmann::ordered_json;  // It writes a number that is not finite as null.
@@ -12,5 +14,8 @@ template <class Value>
 Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
+
+/// All that the JSON of a solution holds beside its columns.
+Json remarks_of(const Solution& solution);
 
 }  // namespace odesmith

@@ -40,22 +40,6 @@ std::string csv_cell(std::string_view text) {
   return '"' + cell + '"';
 }
 
-std::string to_csv(const Solution& solution) {
-  std::string text = csv_cell(solution.time_name);
-  for (const std::string& name : solution.names) text += "," + csv_cell(name);
-  if (!solution.group_name.empty()) text += "," + csv_cell(solution.group_name);
-  text += '\n';
-  const std::size_t width = solution.names.size();
-  for (std::size_t row = 0; row < solution.times.size(); ++row) {
-    text += exact_digits(solution.times[row]);
-    for (std::size_t k = 0; k < width; ++k)
-      (text += ',') += exact_digits(solution.values[row * width + k]);
-    if (!solution.group_name.empty()) text += "," + csv_cell(solution.groups[row]);
-    text += '\n';
-  }
-  return text;
-}
-
 std::vector<Row> parameter_rows(const Fit& fit) {
   const bool has_units =
       std::ranges::any_of(fit.parameters, [](const Estimate& e) { return !e.unit.empty(); });

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "integrate/clock.hpp"
+#include "integrate/row_reader.hpp"
 
 namespace odesmith {
 namespace {
@@ -25,20 +26,14 @@ bool is_noise(const Trajectory& solve, std::size_t column, double size) {
   return size <= solve.noise[column];
 }
 
-// One output of two solves, over their first `rows`.
+// One output of two solves.
 struct ColumnPair {
-  ColumnPair(const Trajectory& other, const Trajectory& better, std::size_t column,
-             std::size_t rows) {
-    const std::size_t width = better.sizes.size();
-    for (std::size_t place = column; place < rows * width; place += width) {
-      const double a = other.values[place];
+  void add(const RowBlock& other, const RowBlock& better, std::size_t column, std::size_t width) {
+    for (std::size_t place = column; place < better.values.size(); place += width) {
       const double b = better.values[place];
-      difference = std::max(difference, distance(a, b));
+      difference = std::max(difference, distance(other.values[place], b));
       if (std::abs(b) < infinity) shown = std::max(shown, std::abs(b));
     }
-    if (rows > 0 && is_noise(better, column, std::max(shown, better.sizes[column])) &&
-        difference < infinity)
-      difference = 0;
   }
 
   double share_of(double peak) const {
@@ -52,7 +47,19 @@ struct ColumnPair {
 };
 
 std::size_t common_rows(const Trajectory& a, const Trajectory& b) {
-  return std::min(a.times.size(), b.times.size());
+  return std::min(a.row_count(), b.row_count());
+}
+
+// Shows `visit` the common rows of both, a block at a time.
+template <class Visitor>
+void for_common_blocks(const Trajectory& other, const Trajectory& better, const Visitor& visit) {
+  const std::size_t rows = common_rows(other, better);
+  RowReader others(other, better.sizes.size()), betters(better, better.sizes.size());
+  for (std::size_t first = 0; first < rows;) {
+    const RowBlock block = betters.read(first, rows);
+    visit(others.read(first, rows), block);
+    first += block.times.size();
+  }
 }
 
 // The firing of `own` that is furthest from any of its event in `other`, and from the ends of the
@@ -77,8 +84,16 @@ std::pair<double, Firing> loneliest(const std::vector<Firing>& own, std::vector<
 
 Disagreement compare(const Trajectory& other, const Trajectory& better, std::size_t columns) {
   Disagreement worst;
+  if (common_rows(other, better) == 0) return worst;
+  std::vector<ColumnPair> pairs(columns);
+  for_common_blocks(other, better, [&](const RowBlock& a, const RowBlock& b) {
+    for (std::size_t k = 0; k < columns; ++k) pairs[k].add(a, b, k, better.sizes.size());
+  });
   for (std::size_t k = 0; k < columns; ++k) {
-    const ColumnPair pair(other, better, k, common_rows(other, better));
+    const ColumnPair& pair = pairs[k];
+    if (pair.difference == 0 ||
+        (pair.difference < infinity && is_noise(better, k, std::max(pair.shown, better.sizes[k]))))
+      continue;
     if (const double size = pair.share_of(better.sizes[k]); size > worst.size) {
       worst.size = size;
       worst.column = k;
@@ -114,18 +129,21 @@ void compare_firings(const Trajectory& other, const Trajectory& better, Interval
 
 double first_disagreement(const Trajectory& other, const Trajectory& better, std::size_t columns,
                           double allowed) {
-  std::size_t first = common_rows(other, better) - 1;
-  for (std::size_t column = 0; column < columns; ++column) {
-    double size = 0;
-    for (std::size_t row = 0; row < first; ++row) {
-      const std::size_t place = row * better.sizes.size() + column;
-      size = std::max(size, std::abs(better.values[place]));
-      if (distance(other.values[place], better.values[place]) > allowed * size &&
-          !is_noise(better, column, size))
-        first = row;
+  std::vector<double> sizes(columns);
+  double time = 0;
+  bool is_found = false;
+  for_common_blocks(other, better, [&](const RowBlock& a, const RowBlock& b) {
+    for (std::size_t row = 0; row < b.times.size() && !is_found; ++row) {
+      time = b.times[row];
+      for (std::size_t k = 0; k < columns; ++k) {
+        const std::size_t place = row * better.sizes.size() + k;
+        sizes[k] = std::max(sizes[k], std::abs(b.values[place]));
+        is_found |= distance(a.values[place], b.values[place]) > allowed * sizes[k] &&
+                    !is_noise(better, k, sizes[k]);
+      }
     }
-  }
-  return better.times[first];
+  });
+  return time;
 }
 
 }  // namespace odesmith

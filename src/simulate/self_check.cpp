@@ -36,7 +36,7 @@ constexpr std::int64_t usual_step_gain = 4;
 constexpr std::int64_t tighter_step_factor = 1000, tighter_extra_steps = 1'000'000;
 
 bool end_alike(const Trajectory& a, const Trajectory& b, double start) {
-  if (a.times.size() != b.times.size() || a.breakdown.has_value() != b.breakdown.has_value())
+  if (a.row_count() != b.row_count() || a.breakdown.has_value() != b.breakdown.has_value())
     return false;
   return !a.breakdown || !b.breakdown ||
          std::abs(a.breakdown->time - b.breakdown->time) <=

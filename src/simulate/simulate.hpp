@@ -9,5 +9,7 @@ namespace odesmith {
 /// Solves each experiment of the study, and joins their rows.
 Solution simulate(const std::shared_ptr<const Equations>& model, Study given,
                   const SimulateOptions& options);
+StreamedSolution simulate_streamed(const std::shared_ptr<const Equations>& model, Study given,
+                                   const SimulateOptions& options);
 
 }  // namespace odesmith

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
@@ -12,6 +13,7 @@
 #include "simulate/head_start.hpp"
 #include "simulate/nominals.hpp"
 #include "simulate/sampled_check.hpp"
+#include "simulate/sensitivities.hpp"
 
 namespace odesmith {
 namespace {
@@ -103,14 +105,15 @@ std::vector<Output> choose_columns(const Equations& model, std::span<const std::
   std::vector<std::string> known;
   known.reserve(all.size());
   for (const Output& one : all) known.push_back(one.quantity->name);
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (std::size_t k = 0; k < known.size(); ++k) places.try_emplace(known[k], k);
   std::vector<Output> chosen;
   for (const std::string& name : names) {
     const std::string wanted = canonical_name(model, name);
     if (wanted == model.time.name) continue;
-    const auto place = std::ranges::find(known, wanted);
+    const auto place = places.find(wanted);
     const std::vector<Output> found =
-        place == known.end() ? outputs_of_array(model, wanted)
-                             : std::vector{all[static_cast<std::size_t>(place - known.begin())]};
+        place == places.end() ? outputs_of_array(model, wanted) : std::vector{all[place->second]};
     if (found.empty())
       refuse(option("columns") + ": the model has no " + quote(name), suggestion(name, known));
     chosen.insert(chosen.end(), found.begin(), found.end());
@@ -120,20 +123,24 @@ std::vector<Output> choose_columns(const Equations& model, std::span<const std::
 }
 
 Simulation::Simulation(std::shared_ptr<const Equations> model, Study study,
-                       const SimulateOptions& options, std::vector<Output> columns)
+                       const SimulateOptions& options, std::vector<Output> columns,
+                       std::vector<std::size_t> varied)
     : model_(std::move(model)),
       study_(std::move(study)),
       options_(options),
       columns_(std::move(columns)),
+      varied_(std::move(varied)),
       overrides_(read_overrides(*model_, options.set, study_)),
       solvers_(model_, options.solver, model_rtol(*model_)) {
   for (const Output& column : columns_) names_.push_back(column.quantity->name);
+  add_derivative_names(*model_, varied_, names_);
 }
 
 SystemRequest Simulation::request(const Experiment& experiment) const {
-  SystemRequest result{.outputs = columns_};
+  SystemRequest result{.varied = varied_, .outputs = columns_};
   for (const auto& value : with_settings(overrides_, experiment))
     result.given.push_back(value.has_value());
+  for (const std::size_t parameter : varied_) result.given[parameter] = true;
   return result;
 }
 
@@ -178,6 +185,7 @@ Job Simulation::job(const Experiment& experiment) {
   require_finite(*model_, result.parameters);
   if (!options_.solver.atol)
     result.tolerance.set_scales(state_nominals(*model_, result.parameters));
+  scale_sensitivities(*model_, varied_, options_.solver.atol, result);
   const auto [from, to] = span(experiment, result.parameters);
   std::tie(result.from, result.to) = std::minmax(from, to);
   if (!std::ranges::is_sorted(result.times)) std::ranges::sort(result.times);
@@ -189,14 +197,14 @@ Job Simulation::job(const Experiment& experiment) {
       with.has_fixed_step() ? (run.high - run.low) / options_.solver.step.value_or(1) : 0;
   require_few_steps(*model_, result.parameters, run, fixed_steps);
   if (with.has_fixed_step() && options_.at.empty() && !options_.points && !options_.every) {
-    require_room(fixed_steps, columns_.size());
+    require_room(fixed_steps, names_.size());
     result.rows_per_step = 1;
     result.times = {from, to};
   } else if (options_.at.empty()) {
     const auto intervals = static_cast<double>(options_.points.value_or(default_points) - 1);
     const auto every = options_.every || options_.points ? options_.every : model_->every;
     result.times =
-        spaced_times(from, to, every.value_or(std::abs(to - from) / intervals), columns_.size());
+        spaced_times(from, to, every.value_or(std::abs(to - from) / intervals), names_.size());
   }
   if (!std::ranges::is_sorted(result.times)) std::ranges::sort(result.times);
   result.times.erase(std::unique(result.times.begin(), result.times.end()), result.times.end());
@@ -277,6 +285,7 @@ void Simulation::check_fixed_step(const Job& job, CheckedSolve& result) {
   reference_job.times = result.trajectory.times;
   reference_job.rows_per_step = 0;
   reference_job.tolerance = adaptive.tolerance();
+  reference_job.tolerance.varied_sizes = job.tolerance.varied_sizes;
   CheckedSolve reference;
   solve_with_head_start(adaptive, reference_job, names_, reference);
   const Disagreement error = compare(result.trajectory, reference.trajectory, names_.size());

@@ -10,9 +10,9 @@ namespace odesmith {
 /// A model, data and options, checked against each other and ready to be solved.
 class Simulation {
  public:
-  /// `columns` are what every row holds.
+  /// `columns` are what every row holds, and then their derivatives by each of `varied`.
   Simulation(std::shared_ptr<const Equations> model, Study study, const SimulateOptions& options,
-             std::vector<Output> columns);
+             std::vector<Output> columns, std::vector<std::size_t> varied = {});
 
   const Study& study() const { return study_; }
   const Overrides& overrides() const { return overrides_; }
@@ -42,6 +42,7 @@ class Simulation {
   Study study_;
   const SimulateOptions& options_;
   std::vector<Output> columns_;
+  std::vector<std::size_t> varied_;
   std::vector<std::string> names_;
   Overrides overrides_;
   SolverCache solvers_;

@@ -88,3 +88,8 @@ def test_the_rarer_functions_are_traced():
     assert odesmith.solve_ivp(rates, (0, 1), [2]).y[0, -1] == pytest.approx(
         theirs.y[0, -1], rel=1e-5
     )
+
+
+def test_the_derivatives_by_an_array_are_one_array():
+    solution = odesmith.Model(LINEAR).simulate(at=[0, 1], sensitivity="x.0")
+    assert np.allclose(solution["dx/dx(0)"], [np.eye(2), np.eye(2) / math.e], atol=1e-6)
