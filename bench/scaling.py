@@ -86,6 +86,49 @@ def output(folder: Path, rows: int) -> Arguments:
     return ["simulate", written(folder / "m.ode", DECAY), "--points", str(rows)]
 
 
+def wide(*options: str) -> Case:
+    def case(folder: Path, n: int) -> Arguments:
+        lines = ["time from 0 to 1", "x' = -x", "x(0) = 1", f"u[i] = i * x for i in 1..{n}"]
+        return ["simulate", written(folder / "m.ode", lines), *options]
+
+    return case
+
+
+def each(*options: str) -> Case:
+    def case(folder: Path, count: int) -> Arguments:
+        lines = (
+            f"{run},{t:.6f},{(1.5 + math.sin(run)) * x + 0.01 * math.sin((run + t) ** 2):.6f}"
+            for run in range(count)
+            for t, x in samples(10)
+        )
+        data = written(folder / "d.csv", ["run,t,x"], lines)
+        return fit_decay(folder, data, "--group", "run", "--each", "x.0", *options)
+
+    return case
+
+
+def cells(*statements: str) -> Case:
+    """Each statement holds for all `i` of `n`."""
+
+    def case(folder: Path, n: int) -> Arguments:
+        lines = (f"{statement} for i in 1..n" for statement in statements)
+        return ["simulate", written(folder / "m.ode", ["time from 0 to 5", f"n = {n}"], lines)]
+
+    return case
+
+
+FIRING = ("v[i](0) = 0", "when v[i] > 1 then v[i] = 0")
+LEAKY = "v[i]' = 1.5 + i / n - v[i]"
+STIFF = ("v[i]' = 1.5 + i / n - w[i]", "w[i]' = 1e4 * (v[i] - w[i])", "w[i](0) = 0")
+TANKS = (
+    "h[i]' = 0.6 + 0.4 * i / n + 0.1 * sqrt(h[mod(i, n) + 1]) - (0.1 + 2 * o[i]) * sqrt(h[i])",
+    "h[i](0) = 1",
+    "o[i] = 0",
+    "when h[i] > 2 then o[i] = 1",
+    "when h[i] < 0.8 then o[i] = 0",
+)
+
+
 def ring(rate: str) -> Case:
     """`rate` is of a cell {x} and its neighbours {a} and {b}."""
 
@@ -150,6 +193,7 @@ def long_sum(folder: Path, terms: int) -> Arguments:
 
 
 ROWS, EQUATIONS, TERMS = 100_000, 1_000, 10_000
+COLUMNS, EXPERIMENTS, CELLS = 10_000, 100, 100
 CASES: list[tuple[str, int, Case]] = [
     ("rows: `fit`, CSV", ROWS, numbers),
     ("rows: `fit`, CSV with dates", ROWS, dates),
@@ -158,6 +202,15 @@ CASES: list[tuple[str, int, Case]] = [
     ("rows: `simulate`, an input", ROWS, forced("input u\nx' = u - x", "u")),
     ("rows: `simulate`, doses", ROWS, forced("x' = -x\non D then x = x + D", "D")),
     ("rows: `simulate`, output", ROWS, output),
+    ("rows: `simulate`, long output", 10 * ROWS, output),
+    ("columns: CSV", COLUMNS, wide()),
+    ("columns: `--columns u` as JSON", COLUMNS, wide("--columns", "u", "--json")),
+    ("experiments: `fit --each`", EXPERIMENTS, each()),
+    ("experiments: `fit --each --profile`", EXPERIMENTS, each("--profile")),
+    ("events: cells that fire", CELLS, cells(LEAKY, *FIRING)),
+    ("events: coupled cells", CELLS, cells(LEAKY + " + (v[mod(i, n) + 1] - v[i]) / 20", *FIRING)),
+    ("events: stiff cells", CELLS, cells(*STIFF, *FIRING)),
+    ("events: tanks with valves", CELLS, cells(*TANKS)),
     ("equations: not stiff", EQUATIONS, ring("{a} - {x}^2")),
     ("equations: stiff", EQUATIONS, ring("1000 * ({a} - 2 * {x} + {b}) - {x}^2")),
     ("equations: half of them algebraic", EQUATIONS, algebraic),
