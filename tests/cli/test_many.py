@@ -46,6 +46,19 @@ def test_many_brief_crossings_within_steps_are_all_found(write):
         assert row[f"c[{i}]"] == (20 + i - rise) // math.tau - (i - rise) // math.tau
 
 
+@pytest.mark.parametrize("n", [1, 20])
+def test_a_crossing_is_found_just_before_its_function_is_undefined(write, n):
+    each = f"for i in 1..{n}"
+    text = (
+        f"x[i]' = -0.3 - i / 100 {each}\nx[i](0) = 1 {each}\n"
+        f"y[i]' = (sqrt(sin(3 * x[i])) > 0.5) {each}\ny[i](0) = 0 {each}"
+    )
+    (row,) = odesmith("simulate", write("m.ode", text), "--at", 4).rows
+    for i in range(1, n + 1):
+        stay = (math.pi - 2 * math.asin(0.25)) / 3 / (0.3 + i / 100)
+        assert row[f"y[{i}]"] == pytest.approx(stay, rel=1e-6)
+
+
 def test_many_balls_bounce_and_come_to_rest(write):
     each = "for i in 1..18"
     text = (

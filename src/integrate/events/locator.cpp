@@ -167,6 +167,19 @@ bool Locator::ends_tell_all(double from, double to) {
   return true;
 }
 
+// An event function may cross on its way out of its domain, and then the end shows nothing.
+bool Locator::turns_undefined(double from, double to) {
+  measure(to);
+  undefined_.clear();
+  for (const std::size_t i : watch_->switches) {
+    if (std::isnan(event_function(i))) undefined_.push_back(i);
+  }
+  if (undefined_.empty()) return false;
+  measure(from);
+  return std::ranges::any_of(undefined_,
+                             [&](std::size_t i) { return !std::isnan(event_function(i)); });
+}
+
 double Locator::locate(const Crossing& crossed, double from, double to) {
   const auto distance = [&](double theta) {
     measure(theta);
@@ -186,7 +199,8 @@ double Locator::locate(const Crossing& crossed, double from, double to) {
 }
 
 std::optional<double> Locator::search(double from, double to, int depth) {
-  if (depth < deepest_split && --parts_left_ > 0 && !ends_tell_all(from, to)) {
+  if (depth < deepest_split && --parts_left_ > 0 &&
+      (!ends_tell_all(from, to) || turns_undefined(from, to))) {
     const double middle = (from + to) / 2;
     const auto early = search(from, middle, depth + 1);
     return early ? early : search(middle, to, depth + 1);

@@ -43,6 +43,7 @@ class Locator {
   void list_crossings(double theta, double blur, std::vector<Crossing>& crossings);
   std::optional<double> search(double from, double to, int depth);
   bool ends_tell_all(double from, double to);
+  bool turns_undefined(double from, double to);
   void measure(double theta);
   double event_function(std::size_t i) const { return crossings_.event_function(i) + bias_; }
   std::optional<Crossing> crossing(std::size_t i) const;
@@ -53,7 +54,7 @@ class Locator {
   Watch all_;
   std::vector<std::unique_ptr<Watch>> alone_;  // Only among many. Each is made at its first use.
   IntervalFunction ranges_;                    // The event functions of all, without the rates.
-  std::vector<std::size_t> suspects_;
+  std::vector<std::size_t> suspects_, undefined_;
   std::vector<Interval> box_;  // The states, then their rates.
   std::vector<double> point_, shifted_, at_start_, reaches_;
 
