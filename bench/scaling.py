@@ -209,7 +209,7 @@ CASES: list[tuple[str, int, Case]] = [
     ("experiments: `fit --each --profile`", EXPERIMENTS, each("--profile")),
     ("events: cells that fire", CELLS, cells(LEAKY, *FIRING)),
     ("events: coupled cells", CELLS, cells(LEAKY + " + (v[mod(i, n) + 1] - v[i]) / 20", *FIRING)),
-    ("events: stiff cells", CELLS, cells(*STIFF, *FIRING)),
+    ("events: stiff cells", 20, cells(*STIFF, *FIRING)),
     ("events: tanks with valves", CELLS, cells(*TANKS)),
     ("equations: not stiff", EQUATIONS, ring("{a} - {x}^2")),
     ("equations: stiff", EQUATIONS, ring("1000 * ({a} - 2 * {x} + {b}) - {x}^2")),
