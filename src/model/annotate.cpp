@@ -122,6 +122,11 @@ bool any_quantity(const Equations& model, const Dae& dae, const Test& test) {
 
 }  // namespace
 
+bool is_annotated(const Equations& model) {
+  const auto has_one = [](const Quantity& q) { return !q.unit.empty() || q.nominal; };
+  return std::ranges::any_of(model.states, has_one) || any_quantity(model, {}, has_one);
+}
+
 void annotate(Equations& model, Dae& dae) {
   const bool has_units =
       any_quantity(model, dae, [](const Quantity& q) { return !q.unit.empty(); });

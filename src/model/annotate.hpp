@@ -10,6 +10,9 @@ namespace odesmith {
 /// get those that follow, and units that do not agree get a warning.
 void annotate(Equations& model, Dae& dae);
 
+/// Whether a state, a parameter or a derived variable has a unit or a nominal value.
+bool is_annotated(const Equations& model);
+
 /// A model as its author wrote it: every variable is a state symbol, derived ones and inputs too,
 /// and a derivative is a quotient by the time.
 struct Written {

@@ -57,10 +57,8 @@ std::optional<std::size_t> find_parameter(const Equations& model, std::string_vi
     return parameter.name == wanted &&
            (parameter.is_public() || parameter.role == Parameter::Role::weight);
   };
-  if (const auto hint = model.parameter_places.find(wanted);
-      hint != model.parameter_places.end() && hint->second < model.parameters.size() &&
-      is_it(hint->second))
-    return hint->second;
+  const auto is_still_it = [&](std::size_t i) { return i < model.parameters.size() && is_it(i); };
+  if (const auto hint = model.parameter_places.find(wanted, is_still_it)) return hint;
   for (std::size_t i = 0; i < model.parameters.size(); ++i) {
     if (is_it(i)) return i;
   }

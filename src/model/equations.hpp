@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/interval.hpp"
+#include "base/name_index.hpp"
 #include "base/source.hpp"
 #include "expr/graph.hpp"
 #include "model/event.hpp"
@@ -146,7 +147,7 @@ struct Equations {
   /// The parameters that fix sizes and indices, and those whose definitions were replaced.
   std::map<std::string, double> sizes, given_sizes;
   std::map<std::string, std::string> dotted;  // What names with Newton's dots stand for.
-  std::unordered_map<std::string, std::size_t> parameter_places;  // Hints for `find_parameter`.
+  NameIndex parameter_places;  // Hints for `find_parameter`.
 
   /// Whether boundary conditions have still to determine some initial values.
   bool has_open_start() const { return boundary && !boundary->open.empty(); }

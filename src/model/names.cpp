@@ -60,7 +60,7 @@ void index_parameters(Equations& model) {
   constexpr std::size_t few = 200;  // Up to here a search costs less than the index.
   if (model.parameters.size() <= few) return;
   for (std::size_t i = 0; i < model.parameters.size(); ++i)
-    model.parameter_places.try_emplace(model.parameters[i].name, i);
+    model.parameter_places.add(model.parameters[i].name, i);
 }
 
 }  // namespace odesmith

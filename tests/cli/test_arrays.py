@@ -303,7 +303,7 @@ def test_a_long_chain_loads(at_one):
         ("for i in 1..3\n  u[i] = t", "1:1", "at the end of its statement"),
         ("u[i] = t for i in 1..2, i in 1..2", "1:25", "two indices are called 'i'"),
         ("u[i] = t for i in 1..1e8", "1:19", "the limit is a million"),
-        ("u[i, j] = t for i in 1..1e5, j in 1..1e5", "1:1", "more than a million statements"),
+        ("u[i, j] = t for i in 1..1e5, j in 1..1e5", "1:1", "more than 4 million statements"),
         ("y = sum(t for i in 1..1e4, j in 1..3e3)", "1:5", "more than 10 million"),
     ],
 )

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <set>
 
+#include "formats/ode/copies.hpp"
 #include "formats/ode/elements.hpp"
 #include "formats/ode/left_side.hpp"
 
 namespace odesmith::ode {
 namespace {
 
-constexpr std::size_t max_statements = 1'000'000;
+constexpr std::size_t max_statements = 4'000'000;
 
 // The place of the name that a left side defines: the u of u'(0), or the du of du/dt.
 std::size_t subject_of(const Expression& left) {
@@ -90,7 +91,7 @@ class Expander {
       extend(bindings_.size(), first, last);
       loop.count += static_cast<std::size_t>(last - first + 1);
       if (statements_ + loop.count > max_statements)
-        refuse(span, "with this line, 'for' gives more than a million statements");
+        refuse(span, "with this line, 'for' gives more than 4 million statements");
     });
     statements_ += loop.count;
     // The two directions of a reaction are one statement.
@@ -159,7 +160,19 @@ class Expander {
   void write(const Equation& equation) {
     std::vector<Equation> shared;
     elements_.shared_reductions = &shared;
-    each(equation, [&] { write_equation(equation, result_.equations); });
+    std::vector<Equation>& list = result_.equations;
+    const std::size_t first = list.size();
+    const auto is_given = [&](const Equation& one) {  // `write_sizes` may replace it.
+      return constants_.given(std::string(one.left.items.back().text)).has_value();
+    };
+    each(equation, [&] {
+      const std::size_t before = list.size();
+      write_equation(equation, list);
+      if (before == first || list.size() != before + 1 || is_given(list[before - 1]) || is_given(list.back()) || !add_copy(list[before - 1], list.back()))
+        return;
+      elements_.count_as_copy(list.back().right.items.size());
+      list.pop_back();
+    });
     elements_.shared_reductions = nullptr;
     std::ranges::move(shared, std::back_inserter(result_.equations));
   }

@@ -54,20 +54,18 @@ bool repeats_after_parameter(const LeftSide& side, const Expression& right, cons
 
 }  // namespace
 
-bool read_condition_times(Equations& model, Scope& scope, const Syntax& syntax,
-                          std::span<LeftSide> sides) {
+bool read_condition_times(Equations& model, Scope& scope, Statements& statements) {
   std::set<double> times;
   std::optional<double> history_end;
-  std::vector<LeftSide*> coupled;
-  for (std::size_t k = 0; k < sides.size(); ++k) {
-    LeftSide& side = sides[k];
-    if (side.shape < Shape::at_time) continue;
-    const Equation& equation = syntax.equations[k];
+  std::vector<std::size_t> coupled;
+  statements.for_each(Shape::at_time, Shape::implicit, [&](const Statement& statement) {
+    const LeftSide& side = statement.side;
+    const Equation& equation = statement.equation;
     const Span span = equation.left.span;
     Mentions mentions;
     if (side.shape == Shape::history) {
       history_end = scope.number(side.time, span, "the end of a history");
-      continue;
+      return;
     }
     if (side.shape == Shape::at_time) {
       times.insert(scope.number(side.time, span, "the time of an initial value"));
@@ -76,26 +74,25 @@ bool read_condition_times(Equations& model, Scope& scope, const Syntax& syntax,
     }
     if (side.shape == Shape::at_time && is_state(scope, side.name, side.primes) &&
         repeats_after_parameter(side, equation.right, model, scope)) {
-      side.shape = Shape::periodic;
-      continue;
+      return statements.set_shape(statement.place, Shape::periodic);
     }
     if (side.shape != Shape::at_time || is_state(scope, side.name, side.primes))
       mentions.add(equation.right.items, model, scope);
     if (!mentions.runs && !mentions.times.empty()) {
       times.insert(mentions.times.begin(), mentions.times.end());
-      coupled.push_back(&side);
+      coupled.push_back(statement.place);
     }
     if (times.size() > 2) {
       refuse(span, "conditions at more than two times are not supported",
              "to come near values at many times, put them in a table and use 'fit'");
     }
-  }
+  });
   if (times.empty() && history_end) times.insert(*history_end);
   if (times.empty()) return false;
   model.start = *times.begin();
   if (times.size() == 1) return true;
   model.boundary = {*times.rbegin()};
-  for (LeftSide* side : coupled) side->shape = Shape::coupled;
+  for (const std::size_t place : coupled) statements.set_shape(place, Shape::coupled);
   return true;
 }
 

@@ -2,15 +2,14 @@
 
 #include <span>
 
-#include "formats/ode/left_side.hpp"
 #include "formats/ode/scope.hpp"
+#include "formats/ode/statements.hpp"
 
 namespace odesmith::ode {
 
 /// Finds the model's start among the lines `x(T) = ...`. With two times, it gets a `boundary`.
 /// Conditions that read values at those times become `coupled`. Returns whether it found a line.
-bool read_condition_times(Equations& model, Scope& scope, const Syntax& syntax,
-                          std::span<LeftSide> sides);
+bool read_condition_times(Equations& model, Scope& scope, Statements& statements);
 
 void read_coupled_condition(Equations& model, Boundary& boundary, Scope& scope,
                             const Equation& equation);

@@ -27,31 +27,42 @@ bool has_units(const Syntax& syntax) {
 void declare_state_units(Equations& model, Scope& scope, Converter& converter,
                          Structure& structure) {
   using Kind = Definition::Kind;
-  std::vector<Term> terms(model.states.size(), Term::of_name({}));
+  std::vector<SharedTerm> terms(model.states.size(), SharedTerm(Term::of_name({})));
+  std::map<std::string_view, SharedTerm> by_unit;
   for (const Definition& one : scope.definitions()) {
-    if ((one.kind == Kind::initial_value || one.kind == Kind::end_value) &&
-        one.equation != nullptr && terms[one.state].is_open)
-      terms[one.state] = Term::of_name({.unit = std::string(one.equation->annotations.unit)});
+    if ((one.kind != Kind::initial_value && one.kind != Kind::end_value) || !one.equation ||
+        !terms[one.state]->is_open)
+      continue;
+    const auto [place, added] = by_unit.try_emplace(one.equation.annotations().unit);
+    if (added) place->second = SharedTerm(Term::of_name({.unit = std::string(place->first)}));
+    terms[one.state] = place->second;
   }
+  std::map<const Term*, SharedTerm> rates;
+  const auto rate_of = [&](std::size_t state) {
+    const auto [place, added] = rates.try_emplace(&*terms[state]);
+    if (added) place->second = SharedTerm(per_time(model, *terms[state]));
+    return place->second;
+  };
   for (const auto& [lower, higher] : std::map(structure.derivative)) {
-    const Term rate = per_time(model, terms[lower]);
-    if (terms[higher].is_open) {
+    const SharedTerm rate = rate_of(lower);
+    if (terms[higher]->is_open) {
       terms[higher] = rate;
       continue;
     }
-    Translation link{model.states[lower].equation, true, {terms[higher]}};
+    Translation link{model.states[lower].equation, true, {*terms[higher]}};
     link.terms[0].value = link.value;
-    converter.note_time_units(link, terms[lower], 1);
-    converter.convert(link, rate, model.states[higher].span);
+    converter.note_time_units(link, *terms[lower], 1);
+    converter.convert(link, *rate, model.states[higher].span);
     if (std::exchange(model.states[lower].equation, link.value) == link.value) continue;
     structure.derivative.erase(lower);
-    structure.rates[lower] = model.states[lower].span;
+    structure.rates.emplace_back(lower, model.states[lower].span);
   }
+  std::ranges::sort(structure.rates, {}, [](const auto& rate) { return rate.first; });
   for (Definition& one : scope.definitions()) {
     if (one.kind == Kind::state || one.kind == Kind::initial_value || one.kind == Kind::end_value)
       one.term = terms[one.state];
     if (one.kind == Kind::rate || one.kind == Kind::start_rate)
-      one.term = per_time(model, terms[one.state]);
+      one.term = rate_of(one.state);
   }
 }
 

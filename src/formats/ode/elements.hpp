@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
@@ -23,6 +24,9 @@ class Elements {
 
   /// Refuses an element that does not exist, unless an `if` on indices passes it by.
   Expression expand(const Expression& expression);
+
+  /// So many of the items that were written are kept as a copy, which takes far less room.
+  void count_as_copy(std::size_t items) { written_ -= std::min(written_, items - items / 8); }
 
   /// While this is set, a long reduction that has no index of its statement is written once, as a
   /// definition in this list. The name has a `#`, which no user's can have.

@@ -76,7 +76,7 @@ void read_event(Equations& model, Scope& scope, const EventStatement& statement)
     const Slot slot = model.graph[target.value].slot();
     if (!slots.insert(slot).second) refuse(assignment.left.span, "the event sets this twice");
     event.assignments.push_back(
-        {slot, scope.translate_to(target.term, assignment.right, locals).value});
+        {slot, scope.translate_to(*target.term, assignment.right, locals).value});
     if (auto* on = std::get_if<Event::On>(&event.trigger);
         on != nullptr && scope.converter() != nullptr)
       note_dose_unit(*scope.converter(), *on, locals[0]);

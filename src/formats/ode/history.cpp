@@ -100,9 +100,9 @@ void read_history(Equations& model, Scope& scope, const Equation& equation, cons
     Term own = Term::of_name({.unit = std::string(equation.annotations.unit)});
     own.value = scope.translate_to(own, equation.right).value;
     formula = {own.value, true, {own}};
-    converter->convert(formula, definition->term, equation.right.span);
+    converter->convert(formula, *definition->term, equation.right.span);
   } else {
-    formula = scope.translate_to(definition->term, equation.right);
+    formula = scope.translate_to(*definition->term, equation.right);
   }
   const bool reads_data = std::ranges::any_of(
       symbols_in(model.graph, formula.value, Argument::parameter),

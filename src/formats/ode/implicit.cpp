@@ -9,6 +9,7 @@ namespace {
 
 Dae as_dae(Equations& model, const Structure& structure) {
   Dae dae;
+  dae.variables.reserve(model.states.size() + structure.rates.size());
   for (std::size_t i = 0; i < model.states.size(); ++i) {
     const State& state = model.states[i];
     Variable& variable = dae.variables.emplace_back(Variable{state});
@@ -33,6 +34,13 @@ Dae as_dae(Equations& model, const Structure& structure) {
 }  // namespace
 
 ParsedModel with_equations(Equations model, const Structure& structure) {
+  if (structure.equations.empty() && std::ranges::count(structure.is_bare_rate, true) == 0 &&
+      !is_annotated(model)) {
+    return {.model = std::move(model),
+            .reactions = structure.reactions,
+            .balances = structure.balances,
+            .constraints = std::vector<Constraint>()};
+  }
   Dae dae = as_dae(model, structure);
   annotate(model, dae);
   if (std::ranges::count(structure.is_bare_rate, true) > 0)

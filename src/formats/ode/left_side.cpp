@@ -1,8 +1,6 @@
 #include "formats/ode/left_side.hpp"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "formats/builtins.hpp"
 
@@ -85,31 +83,6 @@ LeftSide classify(const Expression& left) {
     side.time = inside;
   }
   return side;
-}
-
-std::vector<Primed> implicit_states(const Syntax& syntax, std::span<const LeftSide> sides) {
-  std::set<std::string_view> defined;
-  std::set<std::string_view> started;
-  for (const LeftSide& side : sides) {
-    if (side.shape < Shape::at_time) defined.insert(side.name);
-    if (side.shape == Shape::at_time || side.shape == Shape::history) started.insert(side.name);
-  }
-  std::vector<Primed> list;
-  std::map<std::string_view, std::size_t> places;
-  for (std::size_t k = 0; k < sides.size(); ++k) {
-    if (sides[k].shape == Shape::at_time || sides[k].shape == Shape::history) continue;
-    const bool is_implicit = sides[k].shape >= Shape::zero;
-    for (const Expression* side : {&syntax.equations[k].left, &syntax.equations[k].right}) {
-      for (const Item& item : side->items) {
-        if (item.primes == 0 || defined.contains(item.text)) continue;
-        if (!is_implicit && !started.contains(item.text)) continue;
-        const auto [place, added] = places.try_emplace(item.text, list.size());
-        if (added) list.push_back({item.text, 0, item.span});
-        list[place->second].primes = std::max(list[place->second].primes, item.primes);
-      }
-    }
-  }
-  return list;
 }
 
 }  // namespace odesmith::ode

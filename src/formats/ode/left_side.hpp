@@ -31,14 +31,4 @@ struct LeftSide {
 
 LeftSide classify(const Expression& left);
 
-struct Primed {
-  std::string_view name;
-  std::size_t primes;  // The most primes that the name has anywhere.
-  Span span;
-};
-
-/// The names whose derivatives only implicit equations can determine, in order of appearance.
-/// `sides` has the left side of each equation.
-std::vector<Primed> implicit_states(const Syntax& syntax, std::span<const LeftSide> sides);
-
 }  // namespace odesmith::ode

@@ -19,13 +19,13 @@ void Networks::declare(const NetworkStatement& statement) {
     scope_.define({.kind = Definition::Kind::value,
                    .key = std::string(output.text),
                    .span = output.span,
-                   .equation = &statement.inputs,
+                   .equation = EquationRef(statement.inputs),
                    .varies = true});
   }
 }
 
 std::optional<Translation> Networks::translate(const Definition& definition) {
-  const auto place = statements_.find(definition.equation);
+  const auto place = statements_.find(definition.equation.first());
   if (place == statements_.end()) return std::nullopt;
   if (!values_.contains(definition.key)) build(*place->second);
   return Translation{values_.at(definition.key), true};

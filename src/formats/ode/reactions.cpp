@@ -6,7 +6,7 @@
 
 #include "base/elements.hpp"
 #include "base/text.hpp"
-#include "formats/ode/left_side.hpp"
+#include "formats/ode/statements.hpp"
 #include "formats/ode/text.hpp"
 
 namespace odesmith::ode {
@@ -112,15 +112,14 @@ void add_species(Syntax& syntax) {
       add_change(syntax.species[place->second], r, term);
     }
   }
-  for (const Equation& equation : syntax.equations) {
-    const LeftSide side = classify(equation.left);
-    const auto place = places.find(side.name);
-    if (side.shape != LeftSide::Shape::rate || place == places.end()) continue;
-    refuse(equation.left.span,
+  Statements(syntax).for_each(LeftSide::Shape::rate, LeftSide::Shape::rate, [&](const Statement& one) {
+    const auto place = places.find(one.side.name);
+    if (place == places.end()) return;
+    refuse(one.equation.left.span,
            fmt::format("{} is a species of the reaction on line {}, so its reactions give its rate",
-                       quote(side.name), syntax.species[place->second].name.span.line()),
-           fmt::format("to add to that rate, write: -> {} rate ...", side.name));
-  }
+                       quote(one.side.name), syntax.species[place->second].name.span.line()),
+           fmt::format("to add to that rate, write: -> {} rate ...", one.side.name));
+  });
   std::vector<Equation> balances;
   balances.reserve(syntax.species.size());
   for (const Species& species : syntax.species)
@@ -143,12 +142,12 @@ const Reactions::Extent& Reactions::extent_of(std::size_t reaction) {
   if (extent.species != nullptr) return extent;
   const ReactionStatement& statement = syntax_.reactions[reaction];
   const auto state_of = [&](const ReactionStatement::Term& term) {
-    return scope_.find(std::string(term.species.text));
+    return scope_.find(term.species.text);
   };
   extent.species = state_of(*std::ranges::min_element(statement.terms, {}, [&](const auto& term) {
-    return std::pair(state_of(term)->term.is_bare(), !plain_count(term.coefficient));
+    return std::pair(state_of(term)->term->is_bare(), !plain_count(term.coefficient));
   }));
-  const Term& unit = scope_.find(extent.species->key + "'")->term;
+  const Term& unit = *scope_.find(extent.species->key + "'")->term;
   if (scope_.converter() != nullptr) scope_.converter()->begin_statement();
   const Translation rate = scope_.translate_to(unit, statement.law);
   extent.lacks_unit = std::ranges::any_of(rate.terms, [&](const Term& term) {
@@ -162,11 +161,11 @@ const Reactions::Extent& Reactions::extent_of(std::size_t reaction) {
 // How many of the units of `species` one unit of the extent makes.
 Id Reactions::conversion(const Extent& extent, const Translation& coefficient,
                          const Definition& species, Span span) {
-  if (scope_.converter() == nullptr || species.term.is_bare()) return Graph::one;
-  Term one{.value = Graph::one, .unit = extent.species->term.unit.times(coefficient.terms[0].unit)};
-  if (!one.unit.has_dimension_of(species.term.unit)) return Graph::one;
+  if (scope_.converter() == nullptr || species.term->is_bare()) return Graph::one;
+  Term one{.value = Graph::one, .unit = extent.species->term->unit.times(coefficient.terms[0].unit)};
+  if (!one.unit.has_dimension_of(species.term->unit)) return Graph::one;
   Translation factor{Graph::one, false, {std::move(one)}};
-  scope_.converter()->convert(factor, {.unit = species.term.unit}, span);
+  scope_.converter()->convert(factor, {.unit = species.term->unit}, span);
   if (factor.value != Graph::one && extent.lacks_unit && !scope_.converter()->is_trial()) {
     refuse(span,
            fmt::format("{} and {} have different units, and this rate may be meant in either",
@@ -180,7 +179,7 @@ std::optional<Translation> Reactions::translate(const Definition& definition) {
   const auto place = by_rate_.find(definition.key);
   if (place == by_rate_.end()) return std::nullopt;
   const Definition& state = *scope_.find(std::string(place->second->name.text));
-  MassBalance balance{.state = definition.state, .text = text_of(definition.equation->right.items)};
+  MassBalance balance{.state = definition.state, .text = text_of(definition.equation.write_out()->right.items)};
   for (const auto& [reaction, formula, is_gain] : place->second->changes) {
     const Extent& extent = extent_of(reaction);
     const Translation coefficient = scope_.translate_to(Term::of_name({}), formula);

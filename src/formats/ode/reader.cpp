@@ -9,18 +9,17 @@
 #include "formats/ode/array_values.hpp"
 #include "formats/ode/arrays.hpp"
 #include "formats/ode/boundary.hpp"
+#include "formats/ode/build_order.hpp"
 #include "formats/ode/declared_units.hpp"
 #include "formats/ode/dots.hpp"
 #include "formats/ode/events.hpp"
 #include "formats/ode/history.hpp"
 #include "formats/ode/implicit.hpp"
-#include "formats/ode/left_side.hpp"
 #include "formats/ode/networks.hpp"
 #include "formats/ode/reactions.hpp"
 #include "formats/ode/scope.hpp"
 #include "formats/ode/steady.hpp"
 #include "model/delay.hpp"
-#include "numeric/digraph.hpp"
 
 namespace odesmith::ode {
 namespace {
@@ -35,7 +34,8 @@ class Reader {
  public:
   Reader(Equations& model, const Syntax& syntax, Converter* converter)
       : model_(model), syntax_(syntax), converter_(converter), scope_(model, converter) {
-    for (const Equation& equation : syntax_.equations) sides_.push_back(classify(equation.left));
+    model_.states.reserve(statements_.count(Shape::rate));
+    model_.parameters.reserve(statements_.count(Shape::name) + statements_.count(Shape::at_time));
   }
 
   Structure read() {
@@ -43,10 +43,10 @@ class Reader {
     for_each(Shape::rate, &Reader::declare_states);
     for (const InputStatement& input : syntax_.inputs) declare_input(input);
     for (const NetworkStatement& network : syntax_.networks) networks_.declare(network);
-    for (const auto& [name, primes, span] : implicit_states(syntax_, sides_)) {
-      if (scope_.find(std::string(name)) == nullptr) declare_implicit_states(name, primes, span);
+    for (const auto& [name, primes, span] : statements_.implicit_states()) {
+      if (scope_.find(name) == nullptr) declare_implicit_states(name, primes, span);
     }
-    has_start_ = read_condition_times(model_, scope_, syntax_, sides_);
+    has_start_ = read_condition_times(model_, scope_, statements_);
     for_each(Shape::at_time, &Reader::declare_initial_value);
     for_each(Shape::history, &Reader::declare_start_of_history);
     for_each(Shape::periodic, &Reader::declare_period);
@@ -79,26 +79,24 @@ class Reader {
   }
 
  private:
-  void for_each(Shape shape, void (Reader::*action)(const Equation&, const LeftSide&)) {
-    for (std::size_t i = 0; i < sides_.size(); ++i) {
-      if (sides_[i].shape == shape) (this->*action)(syntax_.equations[i], sides_[i]);
-    }
+  void for_each(Shape shape, void (Reader::*action)(const Statement&)) {
+    statements_.for_each(shape, shape, [&](const Statement& one) { (this->*action)(one); });
   }
 
   void find_independent_variable() {
     bool named = false;
-    for (std::size_t i = 0; i < sides_.size(); ++i) {
-      if (sides_[i].shape != Shape::rate || sides_[i].arguments.empty()) continue;
-      const std::string_view name = sides_[i].arguments[0];
+    statements_.for_each(Shape::rate, Shape::rate, [&](const Statement& rate) {
+      if (rate.side.arguments.empty()) return;
+      const std::string_view name = rate.side.arguments[0];
       if (named && name != model_.time.name) {
-        refuse(syntax_.equations[i].left.span,
+        refuse(rate.equation.left.span,
                fmt::format("this is a derivative by {}, but an earlier one is by {}", quote(name),
                            quote(model_.time.name)),
                "a model has one independent variable; a start time is written as a number");
       }
       model_.time.name = name;
       named = true;
-    }
+    });
   }
 
   std::size_t add_state(const std::string& name, Span span, bool algebraic) {
@@ -129,7 +127,9 @@ class Reader {
     structure_.is_bare_rate[add_chain(name, primes + 1, span)] = true;
   }
 
-  void declare_states(const Equation& equation, const LeftSide& side) {
+  void declare_states(const Statement& statement) {
+    const Equation& equation = statement.equation;
+    const LeftSide& side = statement.side;
     const Span span = equation.left.span;
     if (side.primes > max_order) refuse(span, "derivatives above the 100th are not supported");
     if (!equation.annotations.attributes.empty()) {
@@ -138,11 +138,11 @@ class Reader {
              fmt::format("move them to the line {}(0) = ...", side.name));
     }
     const std::size_t state = add_chain(side.name, side.primes, span);
-    structure_.rates[state] = span;
+    structure_.rates.emplace_back(state, span);
     scope_.define({.kind = Defined::rate,
                    .key = with_primes(side.name, side.primes),
                    .span = span,
-                   .equation = &equation,
+                   .equation = statement.lasting,
                    .state = state,
                    .varies = true});
   }
@@ -156,19 +156,21 @@ class Reader {
                    .span = input.span,
                    .value = add_input(model_, input),
                    .varies = true,
-                   .term = Term::of_name(input)});
+                   .term = SharedTerm(Term::of_name(input))});
   }
 
-  void declare_initial_value(const Equation& equation, const LeftSide& side) {
+  void declare_initial_value(const Statement& statement) {
+    const Equation& equation = statement.equation;
+    const LeftSide& side = statement.side;
     const Span span = equation.left.span;
     const bool is_start = scope_.number(side.time, span, "a time") == model_.start;
     const std::string name = with_primes(side.name, side.primes);
     const Definition* known = scope_.find(name);
     const bool is_state =
         known != nullptr && known->kind == Defined::state && !structure_.is_bare_rate[known->state];
-    if (const Definition* own = scope_.find(std::string(side.name));
+    if (const Definition* own = scope_.find(side.name);
         is_start && side.primes == 1 && !is_state && known != nullptr)
-      return steady_.declare_rate(*own, equation);
+      return steady_.declare_rate(*own, statement);
     if (!is_start && !is_state) {
       refuse(span, quote(name) + " is not a state, so it takes no condition at a second time",
              fmt::format("a guess for it is written {}({})", name, model_.start));
@@ -180,12 +182,14 @@ class Reader {
     scope_.define({.kind = is_start ? Defined::initial_value : Defined::end_value,
                    .key = name + (is_start ? "(0)" : "(end)"),
                    .span = span,
-                   .equation = &equation,
+                   .equation = statement.lasting,
                    .state = is_state ? known->state : add_state(name, span, true)});
   }
 
   // A history gives the initial value too, where nothing else does.
-  void declare_start_of_history(const Equation& equation, const LeftSide& side) {
+  void declare_start_of_history(const Statement& statement) {
+    const Equation& equation = statement.equation;
+    const LeftSide& side = statement.side;
     const std::string name = with_primes(side.name, side.primes);
     const Definition* known = scope_.find(name);
     if (known == nullptr || known->kind != Defined::state ||
@@ -194,20 +198,22 @@ class Reader {
     scope_.define({.kind = Defined::initial_value,
                    .key = name + "(0)",
                    .span = equation.left.span,
-                   .equation = &equation,
+                   .equation = statement.lasting,
                    .arguments = side.arguments,
                    .state = known->state});
   }
 
-  void declare_period(const Equation& equation, const LeftSide& side) {
-    steady_.declare_period(equation, side);
+  void declare_period(const Statement& statement) {
+    steady_.declare_period(statement);
   }
 
-  void read_history(const Equation& equation, const LeftSide& side) {
-    ode::read_history(model_, scope_, equation, side);
+  void read_history(const Statement& statement) {
+    ode::read_history(model_, scope_, statement.equation, statement.side);
   }
 
-  void declare_value(const Equation& equation, const LeftSide& side) {
+  void declare_value(const Statement& statement) {
+    const Equation& equation = statement.equation;
+    const LeftSide& side = statement.side;
     const Span span = equation.left.span;
     const std::string name(side.name);
     const bool of_time = side.arguments.size() == 1 && side.arguments[0] == model_.time.name;
@@ -224,7 +230,7 @@ class Reader {
     scope_.define({.kind = is_function ? Defined::function : Defined::value,
                    .key = name,
                    .span = span,
-                   .equation = &equation,
+                   .equation = statement.lasting,
                    .arguments = side.arguments,
                    .varies = of_time});
   }
@@ -258,24 +264,7 @@ class Reader {
   }
 
   void build_definitions() {
-    auto& definitions = scope_.definitions();
-    Adjacency needs;
-    for (const Definition& definition : definitions) needs.push_back(scope_.needs(definition));
-    for (const auto& group : strong_components(needs)) {
-      Definition& first = definitions[group[0]];
-      if (group.size() > 1 || std::ranges::count(needs[group[0]], group[0]) > 0) {
-        std::vector<std::string> others;
-        for (const std::size_t other : std::span(group).subspan(1))
-          others.push_back(quote(definitions[other].key));
-        refuse(
-            first.span,
-            quote(first.key) + " is defined in terms of itself" +
-                (others.empty() ? "" : ", through " + in_words(others)),
-            "to have such an equation solved, write it as 0 = ... and give the unknown an initial "
-            "value");
-      }
-      if (first.equation != nullptr) build(first, *first.equation);
-    }
+    build_in_order(scope_, [&](Definition& one, const Equation& equation) { build(one, equation); });
     if (syntax_.has_arrays) unite_derived(model_, scope_);
     sort_derived(model_);
   }
@@ -292,7 +281,7 @@ class Reader {
     auto output = networks_.translate(definition);
     if (!output) output = reactions_.translate(definition);
     const Translation result =
-        output ? *output : scope_.translate_definition(definition, named, locals);
+        output ? *output : scope_.translate_definition(definition, equation.right, named, locals);
     const Id value = definition.value = result.value;
     definition.varies |= result.varies;
     if (definition.kind == Defined::rate) {
@@ -334,11 +323,11 @@ class Reader {
   // A bound that reads parameters follows them.
   void read_bounds() {
     for (const Definition& definition : scope_.definitions()) {
-      if (definition.equation == nullptr) continue;
+      if (!definition.equation) continue;
       const Node node = model_.graph[definition.value];
-      for (const auto& [key, value] : definition.equation->annotations.attributes) {
+      for (const auto& [key, value] : definition.equation.annotations().attributes) {
         if (scope_.is_plain(value.items)) continue;
-        const Id bound = scope_.parameter_only(definition.term, value, "a bound");
+        const Id bound = scope_.parameter_only(*definition.term, value, "a bound");
         if (!node.is_symbol(Argument::parameter) || definition.varies) continue;
         Parameter& parameter = model_.parameters[node.slot().index];
         (key.text == "min" ? parameter.min_formula : parameter.max_formula) = bound;
@@ -346,20 +335,23 @@ class Reader {
     }
   }
 
-  void note_time_units(const Equation& equation, const LeftSide& side) {
+  void note_time_units(const Statement& statement) {
+    const Equation& equation = statement.equation;
+    const LeftSide& side = statement.side;
     converter_->note_time_units(scope_.translate(equation.right.items),
-                                scope_.find(std::string(side.name))->term, side.primes);
+                                *scope_.find(side.name)->term, side.primes);
   }
 
-  void read_constraint(const Equation& equation, const LeftSide& /*side*/) {
+  void read_constraint(const Statement& statement) {
+    const Equation& equation = statement.equation;
     const Span span = equation.left.span.through(equation.right.span);
     const auto [left, right] = scope_.translate_sides(equation);
     structure_.equations.push_back(
         {scope_.continuous(left.value, span), scope_.continuous(right.value, span), span});
   }
 
-  void read_condition(const Equation& equation, const LeftSide& /*side*/) {
-    if (model_.boundary) read_coupled_condition(model_, *model_.boundary, scope_, equation);
+  void read_condition(const Statement& statement) {
+    if (model_.boundary) read_coupled_condition(model_, *model_.boundary, scope_, statement.equation);
   }
 
   void require_initial_values() {
@@ -392,7 +384,7 @@ class Reader {
   Networks networks_{model_, scope_};
   SteadyStarts steady_{model_, scope_};
   Reactions reactions_{model_, scope_, syntax_};
-  std::vector<LeftSide> sides_;
+  Statements statements_{syntax_};
   Structure structure_;
   bool has_start_ = false;
 };

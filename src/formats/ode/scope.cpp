@@ -59,31 +59,32 @@ void Scope::define(Definition definition) {
                : "");
   }
   definitions_.push_back(std::move(definition));
-  index_.emplace(definitions_.back().key, definitions_.size() - 1);
+  index_.add(definitions_.back().key, definitions_.size() - 1);
 }
 
-const Definition* Scope::find(const std::string& key) const {
-  const auto place = index_.find(key);
-  return place == index_.end() ? nullptr : &definitions_[place->second];
+std::optional<std::size_t> Scope::place_of(std::string_view key) const {
+  return index_.find(key, [&](std::size_t place) { return definitions_[place].key == key; });
 }
 
-std::vector<std::size_t> Scope::needs(const Definition& definition) const {
+const Definition* Scope::find(std::string_view key) const {
+  const auto place = place_of(key);
+  return place ? &definitions_[*place] : nullptr;
+}
+
+std::vector<std::size_t> Scope::needs(const Definition& definition, std::span<const Item> items) const {
   std::vector<std::size_t> list;
-  if (definition.equation == nullptr) return list;
-  const auto& items = definition.equation->right.items;
   for (std::size_t i = 0; i < items.size(); ++i) {
     const Item& item = items[i];
     if (item.kind != Item::Kind::name && item.kind != Item::Kind::call) continue;
     if (std::ranges::count(definition.arguments, item.text) > 0) continue;
     const std::string key = with_primes(item.text, item.primes);
     const bool at_a_time = item.kind == Item::Kind::call && items[i - 1].text != model_.time.name;
-    auto place = at_a_time ? index_.find(key + "(0)") : index_.end();
-    if (place == index_.end()) place = index_.find(key);
-    if (place == index_.end()) continue;
-    if (at_a_time && &definitions_[place->second] == &definition &&
-        definition.kind == Defined::rate)
+    auto place = at_a_time ? place_of(key + "(0)") : std::nullopt;
+    if (!place) place = place_of(key);
+    if (!place) continue;
+    if (at_a_time && &definitions_[*place] == &definition && definition.kind == Defined::rate)
       refuse_neutral(item);
-    list.push_back(place->second);
+    list.push_back(*place);
   }
   return list;
 }
@@ -147,7 +148,7 @@ Translation Scope::read_name(const Item& item, std::span<const Local> locals) {
   }
   if (const Definition* definition = find(key)) {
     require_arguments(item, definition->kind != Defined::function, definition->arguments.size());
-    return with_unit({definition->value, definition->varies}, definition->term);
+    return with_unit({definition->value, definition->varies}, *definition->term);
   }
   if (!is_pi(item)) undefined(item);
   return with_unit({model_.graph.constant(std::numbers::pi), false},
@@ -210,12 +211,13 @@ Translation Scope::call_with_units(const Item& item, const Definition& function,
     Term term = converter_->unify(arguments.subspan(k, 1), item.span);
     locals.push_back({function.arguments[k], term.value, std::move(term)});
   }
-  const Expression& body = function.equation->right;
+  const auto equation = function.equation.write_out();
+  const Expression& body = equation->right;
   expanded_ += body.items.size();
   Translation result =
-      function.term.is_open
+      function.term->is_open
           ? translate(body.items, locals)
-          : with_unit({translate_to(function.term, body, locals).value, false}, function.term);
+          : with_unit({translate_to(*function.term, body, locals).value, false}, *function.term);
   result.varies = function.varies;
   --depth_;
   return result;
@@ -246,8 +248,7 @@ Translation Scope::read_call(const Item& item, std::span<Translation> arguments)
   }
   if (converter_ != nullptr)
     converter_->convert(arguments[0], Term::of_name(model_.time), item.span);
-  return with_unit(read_at_time(item, *definition, {model_.graph, arguments[0].value}),
-                   definition->term);
+  return with_unit(read_at_time(item, *definition, {model_.graph, arguments[0].value}), *definition->term);
 }
 
 Translation Scope::translate(std::span<const Item> items, std::span<const Local> locals) {
@@ -303,18 +304,17 @@ std::array<Translation, 2> Scope::translate_condition(const Equation& equation,
   return sides;
 }
 
-Translation Scope::translate_definition(Definition& definition, Quantity& named,
+Translation Scope::translate_definition(Definition& definition, const Expression& right, Quantity& named,
                                         std::span<const Local> locals) {
-  const Expression& right = definition.equation->right;
   if (converter_ == nullptr) return translate(right.items, locals);
   converter_->begin_statement();
   const Term own = Term::of_name(named);
   if (definition.kind != Defined::value && definition.kind != Defined::function) {
     if (own.is_open || (definition.kind != Defined::rate && definition.kind != Defined::start_rate))
-      return translate_to(definition.term, right);
+      return translate_to(*definition.term, right);
     Translation rate = translate_to(own, right);
     rate = with_unit({rate.value, rate.varies}, own);
-    converter_->convert(rate, definition.term, right.span);
+    converter_->convert(rate, *definition.term, right.span);
     return rate;
   }
   Translation result = translate_to(own, right, locals);
@@ -324,9 +324,9 @@ Translation Scope::translate_definition(Definition& definition, Quantity& named,
     result.terms[0].inner.clear();
   }
   if (!own.is_open) {
-    definition.term = Term::of_name(named, model_.graph.constant_value(result.value));
+    definition.term = SharedTerm(Term::of_name(named, model_.graph.constant_value(result.value)));
   } else if (definition.kind == Defined::value) {
-    Term& term = definition.term = result.terms[0];
+    Term term = result.terms[0];
     if (term.is_bare() && term.factors.size() == 1 && !speaks_of_conversion(definition.key)) {
       term.unsure = definition.key;
       term.unsure_factor = term.factors[0];
@@ -336,6 +336,7 @@ Translation Scope::translate_definition(Definition& definition, Quantity& named,
       named.unit = term.unit.text();
       term.chosen.clear();
     }
+    definition.term = SharedTerm(std::move(term));
   }
   return result;
 }
@@ -363,7 +364,7 @@ Id Scope::continuous(Id value, Span span) const {
 bool Scope::is_plain(std::span<const Item> items) const {
   return std::ranges::none_of(items, [&](const Item& item) {
     return (item.kind == Item::Kind::name && !is_pi(item)) ||
-           find(std::string(item.text)) != nullptr;
+           find(item.text) != nullptr;
   });
 }
 

@@ -3,11 +3,11 @@
 #include <array>
 #include <deque>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "base/name_index.hpp"
 #include "formats/ode/converter.hpp"
-#include "formats/ode/syntax.hpp"
+#include "formats/ode/copies.hpp"
 #include "model/equations.hpp"
 
 namespace odesmith::ode {
@@ -27,12 +27,12 @@ struct Definition {
   Kind kind;
   std::string key;
   Span span;
-  const Equation* equation = nullptr;         // What it is built from, if anything.
+  EquationRef equation{};         // What it is built from, if anything.
   std::vector<std::string_view> arguments{};  // The arguments, if it is a function.
   std::size_t state = 0;   // The state that it is, or whose rate or initial value it gives.
   Id value = Graph::zero;  // It is known once the definition is built.
   bool varies = false;     // It is written in terms of time, states or inputs.
-  Term term{.is_open = true, .has_variable = true};  // Its unit.
+  SharedTerm term{};
 };
 
 /// A name that stands for a value inside one statement: an argument, or the column of an `on`.
@@ -59,11 +59,11 @@ class Scope {
       : model_(model), converter_(converter) {}
 
   void define(Definition definition);
-  const Definition* find(const std::string& key) const;
+  const Definition* find(std::string_view key) const;
   std::deque<Definition>& definitions() { return definitions_; }
 
-  /// The definitions that must be built before `definition`.
-  std::vector<std::size_t> needs(const Definition& definition) const;
+  /// The definitions that must be built before `definition`, whose right side has `items`.
+  std::vector<std::size_t> needs(const Definition& definition, std::span<const Item> items) const;
 
   /// The terms of the result may still be in different units.
   Translation translate(std::span<const Item> items, std::span<const Local> locals = {});
@@ -72,7 +72,7 @@ class Scope {
 
   /// The right side of `definition`, which is given its unit. A `named` quantity that has none may
   /// get one.
-  Translation translate_definition(Definition& definition, Quantity& named,
+  Translation translate_definition(Definition& definition, const Expression& right, Quantity& named,
                                    std::span<const Local> locals);
   /// The two sides, in one unit.
   std::array<Translation, 2> translate_sides(const Equation& equation);
@@ -96,6 +96,7 @@ class Scope {
   [[noreturn]] void undefined(const Item& item) const;
 
  private:
+  std::optional<std::size_t> place_of(std::string_view key) const;
   Translation read_name(const Item& item, std::span<const Local> locals);
   Translation read_call(const Item& item, std::span<Translation> arguments);
   Translation call_builtin(const Item& item, std::span<Translation> arguments);
@@ -114,7 +115,7 @@ class Scope {
   std::vector<PastValue> past_values_;
   bool has_before_ = false;  // Until then no expression need be searched for it.
   std::deque<Definition> definitions_;
-  std::unordered_map<std::string_view, std::size_t> index_;
+  NameIndex index_;
 };
 
 }  // namespace odesmith::ode

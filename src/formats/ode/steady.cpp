@@ -4,19 +4,20 @@
 
 namespace odesmith::ode {
 
-void SteadyStarts::declare_rate(const Definition& state, const Equation& equation) {
+void SteadyStarts::declare_rate(const Definition& state, const Statement& statement) {
   starts_[state.state] = {};
   scope_.define({.kind = Definition::Kind::start_rate,
                  .key = state.key + "'(0)",
-                 .span = equation.left.span,
-                 .equation = &equation,
+                 .span = statement.equation.left.span,
+                 .equation = statement.lasting,
                  .state = state.state});
 }
 
-void SteadyStarts::declare_period(const Equation& equation, const LeftSide& side) {
+void SteadyStarts::declare_period(const Statement& statement) {
+  const LeftSide& side = statement.side;
   const std::size_t state = scope_.find(with_primes(side.name, side.primes))->state;
-  if (!periods_.try_emplace(state, &equation).second || !starts_.try_emplace(state).second)
-    refuse(equation.left.span, "this state has a condition at the start already");
+  if (!periods_.try_emplace(state, statement.lasting).second || !starts_.try_emplace(state).second)
+    refuse(statement.equation.left.span, "this state has a condition at the start already");
 }
 
 void SteadyStarts::declare_guesses() {
@@ -24,7 +25,7 @@ void SteadyStarts::declare_guesses() {
     State& state = model_.states[index];
     const std::string name = state.name + "(0)";
     if (scope_.find(name) != nullptr) continue;
-    const Span span = periods_.contains(index) ? periods_[index]->left.span
+    const Span span = periods_.contains(index) ? periods_[index].first()->left.span
                                                : scope_.find(state.name + "'(0)")->span;
     const Id value = start_from(index, add_parameter(model_, {.name = name, .span = span},
                                                      Parameter::Role::initial_value, Graph::zero));
@@ -69,7 +70,7 @@ void SteadyStarts::complete() {
   for (auto& [index, start] : starts_) {
     State& state = model_.states[index];
     if (periods_.contains(index)) {
-      read_period(*periods_[index]);
+      read_period(*periods_[index].write_out());
     } else {
       start.rate = model_.graph[scope_.find(state.name + "'(0)")->value].slot().index;
     }

@@ -3,8 +3,8 @@
 #include <map>
 #include <span>
 
-#include "formats/ode/left_side.hpp"
 #include "formats/ode/scope.hpp"
+#include "formats/ode/statements.hpp"
 
 namespace odesmith::ode {
 
@@ -13,8 +13,8 @@ class SteadyStarts {
  public:
   SteadyStarts(Equations& model, Scope& scope) : model_(model), scope_(scope) {}
 
-  void declare_rate(const Definition& state, const Equation& equation);
-  void declare_period(const Equation& equation, const LeftSide& side);
+  void declare_rate(const Definition& state, const Statement& statement);
+  void declare_period(const Statement& statement);
   /// Gives a guess of zero to those that have none.
   void declare_guesses();
 
@@ -30,7 +30,7 @@ class SteadyStarts {
   Equations& model_;
   Scope& scope_;
   std::map<std::size_t, SteadyStart> starts_;  // By state.
-  std::map<std::size_t, const Equation*> periods_;
+  std::map<std::size_t, EquationRef> periods_;
 };
 
 /// If each condition of `boundary` says that one of the `open` states repeats itself, they become

@@ -87,11 +87,20 @@ struct Annotations {
   std::vector<Attribute> attributes;
 };
 
+/// The equations that a `for` gives after a first one of the same shape. Each keeps only the names
+/// of its elements and the values of its indices; see copies.hpp.
+struct Copies {
+  std::size_t count = 0;
+  std::vector<std::string_view> elements{};
+  std::vector<double> indices{};
+};
+
 struct Equation {
   Expression left, right;
   Annotations annotations;
   Span span;
   std::vector<Range> ranges;  // Those of its `for`, as in the other statements.
+  Copies copies{};
 };
 
 struct InputStatement {

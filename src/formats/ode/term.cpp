@@ -32,6 +32,11 @@ Term Term::of_name(const Quantity& quantity, std::optional<double> number) {
   return term;
 }
 
+const Term& SharedTerm::operator*() const {
+  static const Term unknown{.is_open = true, .has_variable = true};
+  return term_ ? *term_ : unknown;
+}
+
 Term product(Term a, const Term& b, double power) {
   a.unit = a.unit.times(b.unit, power);
   a.is_open |= b.is_open;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,19 @@ struct Term {
   double dose_power = 0;
   std::string_view unsure{};  // A parameter among the factors whose name speaks of no conversion.
   double unsure_factor = 1;
+};
+
+/// The unit of a name. The elements of an array share one, and a name without a unit needs none.
+class SharedTerm {
+ public:
+  SharedTerm() = default;
+  explicit SharedTerm(Term term) : term_(std::make_shared<Term>(std::move(term))) {}
+
+  const Term& operator*() const;
+  const Term* operator->() const { return &**this; }
+
+ private:
+  std::shared_ptr<const Term> term_;
 };
 
 /// An expression in the graph. It has terms only in a model with units.
