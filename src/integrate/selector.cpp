@@ -107,34 +107,42 @@ double Selector::spectral_radius(double t, double stiff_radius) {
         }));
   }
   const std::size_t n = workspace_.n;
-  for (std::size_t i = 0; i < n; ++i) {
-    const double irregular = static_cast<double>((i * 7 + 3) % 11) - 5.4;
-    direction_[i] += 0.01 * irregular * workspace_.weight(i);
-  }
-  const auto multiply = [&] {
+  const auto multiply = [&](double least_weight) {
     double size = 0;
     (*jacobian_product_)(workspace_.parameters.data(), workspace_.now, product_.data(), t,
                          direction_.data());
-    for (std::size_t i = 0; i < n; ++i)
+    for (std::size_t i = 0; i < n; ++i) {
+      if (workspace_.weight(i) <= least_weight) product_[i] = 0;
       size = std::max(size, std::abs(product_[i]) / workspace_.weight(i));
+    }
     const double scale = size > 0 && size < infinity ? 1 / size : 0;
     for (std::size_t i = 0; i < n; ++i) direction_[i] = scale > 0 ? scale * product_[i] : 0;
     return size;
   };
   // The first product only purges the start; two more even out an oscillating pair of eigenvalues.
   // Where the weights differ hugely, slow modes get a lead that a stiff one needs more to make up.
-  double last = 0, lead = 1;
-  bool is_lopsided = false;
-  for (int products = 1;; ++products) {
-    const double before = std::exchange(last, multiply());
-    const double radius = std::sqrt(before) * std::sqrt(last);
-    lead *= last / stiff_radius;
-    is_lopsided |= lead > lopsided_lead;
-    const bool is_emerging = last > std::max(stiff_radius, lopsided_lead * before);
-    const bool may_hide =
-        radius < stiff_radius && (is_emerging || (is_lopsided && lead > lost_lead));
-    if (products >= min_products && (!may_hide || products == max_products)) return radius;
+  // A state that has stayed at zero has no scale, and its lead may be too long. It is then left
+  // out.
+  double radius = 0;
+  for (const double least_weight : {0.0, min_tolerance}) {
+    for (std::size_t i = 0; i < n; ++i) {
+      const double irregular = static_cast<double>((i * 7 + 3) % 11) - 5.4;
+      direction_[i] += 0.01 * irregular * workspace_.weight(i);
+    }
+    double last = 0, lead = 1;
+    bool is_lopsided = false;
+    for (int products = 1; products <= max_products; ++products) {
+      const double before = std::exchange(last, multiply(least_weight));
+      radius = std::sqrt(before) * std::sqrt(last);
+      lead *= last / stiff_radius;
+      is_lopsided |= lead > lopsided_lead;
+      const bool is_emerging = last > std::max(stiff_radius, lopsided_lead * before);
+      const bool may_hide =
+          radius < stiff_radius && (is_emerging || (is_lopsided && lead > lost_lead));
+      if (products >= min_products && !may_hide) return radius;
+    }
   }
+  return radius;
 }
 
 bool Selector::review(double t, double size, double remaining) {
