@@ -45,6 +45,7 @@ add_layer(formats USES model)
 add_layer(integrate USES lower codegen OPTIONS ${hot_options}
   FUSED polynomial.cpp methods/corrector.cpp methods/hermite.cpp methods/multistep.cpp
         methods/plan_on_arrays.cpp methods/radau.cpp methods/two_point_taylor.cpp
+        linearised/lane_lu.cpp linearised/linear_bdf.cpp linearised/tangents.cpp
         sampled/adams_driver.cpp sampled/rows.cpp)
 add_layer(simulate USES integrate)
 add_layer(ensemble USES simulate)

@@ -39,7 +39,7 @@ Integrator::Integrator(std::shared_ptr<CompiledSystem> compiled, const Method& m
 void Integrator::run(const Job& job, Trajectory& trajectory) {
   const std::size_t width = system().outputs.size();
   begin(job, trajectory);
-  advance();
+  advance_by_pages();
   finish();
   if (job.from < job.experiment->start) {
     if (const auto& delay = system().model->delay) {
@@ -75,7 +75,7 @@ void Integrator::finish() {
   if (rerun_with_remedy()) return;
   while (!is_fixed() && weights_.lower_estimates()) {
     start(true);
-    advance();
+    advance_by_pages();
     record_end();
     if (rerun_with_remedy()) return;
   }
@@ -97,6 +97,7 @@ void Integrator::record_end() {
 void Integrator::start(bool repeat) {
   const double t = job_->experiment->start;
   trajectory_->clear();
+  if (workspace_.log != nullptr) workspace_.log->clear(trajectory_->times);
   clock_.set(t);
   rejections_in_a_row_ = 0;
   stall_ = {};
@@ -176,6 +177,25 @@ void Integrator::keep(Archive& archive) {
   events_.keep(archive);
   if (past_) past_->keep(archive);
   rows_.use(selector_.stepper(), reads_every_step_);
+}
+
+void Integrator::write_log(RunLog& log) {
+  workspace_.log = &log;
+  reads_every_step_ = true;
+}
+
+void Integrator::advance_by_pages() {
+  RunLog* const log = workspace_.log;
+  if (log == nullptr) return advance();
+  while (!is_done()) {
+    if (log->is_full()) log->turn_page(checkpoint());
+    take_step();
+  }
+}
+
+void Integrator::replay(const Checkpoint& checkpoint) {
+  restore(checkpoint);
+  while (!is_done() && !workspace_.log->is_full()) take_step();
 }
 
 Checkpoint Integrator::checkpoint() {

@@ -36,6 +36,11 @@ class Integrator : public Driver {
   /// The checkpoint may come from any integrator that has begun the same job on the same system.
   void restore(const Checkpoint& checkpoint);
 
+  /// Makes all later runs write to `log`, which must outlive them.
+  void write_log(RunLog& log);
+  /// Writes the log's page again that began at this checkpoint of the last run.
+  void replay(const Checkpoint& checkpoint);
+
   // An ensemble takes a run's plain steps in SIMD lanes; see segments.cpp.
 
   /// A stretch that plain steps may cover. Its distances count from `origin`.
@@ -106,6 +111,7 @@ class Integrator : public Driver {
   void review_method();
   void restart_method();
   void keep(Archive& archive);
+  void advance_by_pages();
 
   std::shared_ptr<CompiledSystem> compiled_;
   const Method& method_;

@@ -44,6 +44,7 @@ bool Integrator::rerun_with_remedy() {
                             ? std::nullopt
                             : next_remedies(*compiled_, *job_, trajectory_->breakdown);
   if (!remedies) return false;
+  if (workspace_.log != nullptr) workspace_.log->spoil();
   if (!reruns_.contains(*remedies)) {
     if (reruns_.size() == max_kept_reruns) reruns_.clear();
     reruns_[*remedies] =

@@ -49,6 +49,8 @@ void Integrator::advance(std::int64_t last_step) {
         past_ ? attempt_with_delays(step)
               : selector_.stepper().attempt(step.t, std::copysign(step.size, clock_.direction));
     if (!judge(attempt, step) || !locate(step) || (past_ && !remember(step))) continue;
+    if (workspace_.log != nullptr) [[unlikely]]
+      workspace_.log->add_step(clock_, step, solution_);
     rows_.observe(step, solution_);
     accept(step);
     notify(step);

@@ -10,6 +10,8 @@
 
 namespace odesmith {
 
+class RunLog;
+
 /// The absolute tolerance of a state whose size is not known yet; safely above underflow.
 inline constexpr double min_tolerance = 1e-290;
 
@@ -26,6 +28,7 @@ class Workspace {
   std::size_t n;
   const double* mass;
   bool in_lanes = false;  // It is one of an ensemble, where methods with a plan gain the most.
+  RunLog* log = nullptr;  // If it is set, the run tells it all that it does.
 
   Counts counts;
   double stiff_slack = 1;          // As in the run's `Tolerance`.

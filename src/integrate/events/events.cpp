@@ -74,9 +74,9 @@ void Events::follow_switches(double t) {
 
 void Events::make_consistent(double t) {
   follow_switches(t);
-  if (!workspace_.system.has_algebraic) return;
   // The unknowns may move a switch, which changes their equations.
-  for (std::size_t round = 0; round <= crossings_.size(); ++round) {
+  for (std::size_t round = 0; workspace_.system.has_algebraic && round <= crossings_.size();
+       ++round) {
     if (const auto state = consistency_.solve(t)) {
       trajectory_->breakdown = {Cause::no_algebraic_solution, t,
                                 workspace_.system.state(*state).name};
@@ -85,6 +85,7 @@ void Events::make_consistent(double t) {
     if (const auto state = consistency_.ambiguous_guess()) trajectory_->ambiguous_guess = state;
     follow_switches(t);
   }
+  log(RunLog::Kind::settle, 0, t);
 }
 
 void Events::note_risen_conditions(double t) {
@@ -98,6 +99,7 @@ void Events::note_risen_conditions(double t) {
     } else if (!queue_ || !workspace_.system.events[e].queued) {
       if (is_true) due_.push_back(e);
     } else if (is_true) {
+      log(RunLog::Kind::notes, e, t);
       queue_->trigger(e, t);
     } else {
       queue_->release(e);
@@ -151,10 +153,19 @@ void Events::add_shift(double t, double sign) {
   }
 }
 
+void Events::log_shift(RunLog::Kind kind, std::size_t index, double t, double periods) {
+  RunLog* const log = workspace_.log;
+  if (log == nullptr || shifted_ || !log->moves(kind, index)) return;
+  consistency_.find_rates(t);
+  log->add(kind, index, t, periods);
+  shifted_ = true;
+}
+
 void Events::shift_sensitivities(double t, std::optional<std::size_t> by_switch) {
   const System& system = workspace_.system;
-  if (system.directions == 0 || shifted_ || !by_switch) return;
+  if (shifted_ || !by_switch) return;
   if (past_ != nullptr && past_->owns(*by_switch) && !past_->leads_to_jump(*by_switch)) return;
+  if (system.directions == 0) return log_shift(RunLog::Kind::crossing, *by_switch, t);
   consistency_.find_rates(t);
   shifts_(workspace_.parameters.data(), workspace_.now, values_.data(), t);
   for (std::size_t k = 0; k < system.directions; ++k) {
@@ -168,6 +179,7 @@ void Events::shift_sensitivities(double t, std::optional<std::size_t> by_switch)
 void Events::unshift_sensitivities(double t) {
   const System& system = workspace_.system;
   add_shift(t, -1);
+  log(RunLog::Kind::unshift, 0, t);
   std::fill_n(workspace_.parameters.data() + system.shift_slot, system.directions, 0);
   shifted_ = false;
   make_consistent(t);
@@ -182,6 +194,7 @@ void Events::fire(std::size_t event, double t) {
     recorder_.note_firing(event, t);
     fired_.push_back(event);
   }
+  log(RunLog::Kind::action, event, t);
   actions_[event](workspace_.parameters.data(), workspace_.now, nullptr, t);
   trajectory_->stopped |= fired.stops;
 }
@@ -223,6 +236,7 @@ void Events::take_schedules(double t) {
     const auto periods = time_events_.take_scheduled(schedule, t);
     if (!periods) continue;
     const std::size_t e = due_.emplace_back(time_events_.scheduled_event(schedule));
+    log_shift(RunLog::Kind::schedule, e, t, *periods);
     if (system.directions == 0 || shifted_) continue;
     shifts_(workspace_.parameters.data(), workspace_.now, values_.data(), t);
     for (std::size_t k = 0; k < system.directions; ++k) {

@@ -11,6 +11,7 @@
 #include "integrate/events/locator.hpp"
 #include "integrate/events/time_events.hpp"
 #include "integrate/recorder.hpp"
+#include "integrate/run_log.hpp"
 
 namespace odesmith {
 
@@ -68,6 +69,10 @@ class Events {
   void unshift_sensitivities(double t);
   void shift_sensitivities(double t, std::optional<std::size_t> by_switch);
   void add_shift(double t, double sign);
+  void log(RunLog::Kind kind, std::size_t index, double t) {
+    if (workspace_.log != nullptr) workspace_.log->add(kind, index, t);
+  }
+  void log_shift(RunLog::Kind kind, std::size_t index, double t, double periods = 0);
   void watch_for_accumulation(double t);
   void fail(Breakdown::Cause cause, double t, std::optional<std::size_t> by_switch,
             std::optional<Contact> contact = {});

@@ -29,7 +29,7 @@ void Events::pass_breaks_first(double t) {
   const auto is_lag = [&](const Crossing& one) { return past_->owns(one.index); };
   const double planned = time_events_.next_time();
   is_passed_on_ = std::ranges::all_of(located_, is_lag) && planned > t && !same_instant(t, planned);
-  if (is_passed_on_ || workspace_.system.directions == 0) return;
+  if (is_passed_on_ || (workspace_.system.directions == 0 && workspace_.log == nullptr)) return;
   std::vector<Crossing> lags;
   std::ranges::copy_if(located_, std::back_inserter(lags), is_lag);
   for (const Crossing& crossing : lags) shift_sensitivities(t, crossing.index);

@@ -5,46 +5,12 @@
 
 #include "base/option_names.hpp"
 #include "expr/derivative.hpp"
+#include "expr/gradient.hpp"
 
 namespace odesmith::sampled {
 namespace {
 
 constexpr std::size_t max_states = 400;  // Its matrices are dense.
-
-// The derivatives of `root` by the symbols that are `wanted`, in reverse mode.
-std::vector<Assignment> gradient(Graph& graph, Id root, const std::function<bool(Slot)>& wanted) {
-  const Subgraph nodes(graph, std::array{root});
-  std::vector<bool> leads(nodes.size());  // To a wanted symbol.
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const Node node = graph[nodes[i]];
-    leads[i] = node.op == Op::symbol && wanted(node.slot());
-    for (const Id arg : node.operands()) leads[i] = leads[i] || leads[nodes.position(arg)];
-  }
-  std::vector<Id> adjoints(nodes.size(), Graph::zero);
-  std::vector<bool> in_branch(nodes.size());
-  adjoints.back() = Graph::one;
-  std::vector<Assignment> result;
-  for (std::size_t i = nodes.size(); i-- > 0;) {
-    const Node node = graph[nodes[i]];
-    const Expr adjoint(graph, adjoints[i]);
-    if (!leads[i] || adjoint.id == Graph::zero) continue;
-    if (node.op == Op::symbol) result.push_back({node.slot(), adjoint.id});
-    for (unsigned k = 0; k < arity(node.op); ++k) {
-      const std::size_t place = nodes.position(node.args[k]);
-      if (!leads[place]) continue;
-      const bool is_square = node.op == Op::mul && node.args[0] == node.args[1];
-      const Expr own(graph, is_square ? node.args[0] : partial(graph, nodes[i], k));
-      Expr term = adjoint * own;
-      // The branch that is not taken may be undefined.
-      if (in_branch[i] && !graph.constant_value(own.id))
-        term = select(adjoint, term, term.number(0));
-      in_branch[place] = in_branch[place] || in_branch[i] || node.op == Op::select ||
-                         node.op == Op::min || node.op == Op::max;
-      adjoints[place] = (Expr(graph, adjoints[place]) + term).id;
-    }
-  }
-  return result;
-}
 
 void require_support(const Equations& model) {
   constexpr std::string_view hint = "leave the method to 'auto'";
@@ -130,8 +96,8 @@ std::vector<Assignment> linearisation(Graph& graph, std::span<const Id> rhs, std
   const std::vector<Id> bends = tangents(graph, tangents(graph, rhs, deviation), deviation);
   for (std::size_t i = 0; i < rhs.size(); ++i) {
     list.push_back({{Argument::result, 8 * height + i}, (0.5 * Expr(graph, bends[i])).id});
-    for (const auto& [slot, value] :
-         gradient(graph, rhs[i], [](Slot one) { return one.argument != Argument::parameter; })) {
+    for (const auto& [slot, value] : reverse_gradient(
+             graph, rhs[i], [](Slot one) { return one.argument != Argument::parameter; })) {
       const std::size_t column = slot.argument == Argument::time    ? 1
                                  : slot.argument == Argument::state ? 3 + slot.index
                                                                     : 3 + 4 * height + slot.index;
@@ -158,7 +124,7 @@ Chain::Chain(Graph& graph, std::span<const Id> roots, std::span<const std::size_
   };
   std::vector<Assignment> list;
   for (std::size_t i = 0; i < roots.size(); ++i) {
-    for (const auto& [slot, value] : gradient(graph, roots[i], wanted)) {
+    for (const auto& [slot, value] : reverse_gradient(graph, roots[i], wanted)) {
       const bool is_link = slot.argument == Argument::state;
       list.push_back({{Argument::result, is_link ? 4 * direct_ + links_.size()
                                                  : 4 * width_ * i + directions.at(slot.index)},
