@@ -52,8 +52,44 @@ class FitProblem {
   Fit finish(std::span<const End> ends = {}) const;
 
  private:
+  friend class NegativeLogLikelihood;
+
   FitOptions options_;
   std::shared_ptr<const Problem> problem_;
+};
+
+/// A problem's negative log-likelihood with its gradient, for an optimiser of your own. Priors are
+/// added, without their constants. Open noise levels are those that are most likely at each point.
+class NegativeLogLikelihood {
+ public:
+  struct Parameter {
+    std::string name;
+    double start, lower, upper;
+    bool logarithmic;  ///< Whether a search does better on its logarithm.
+  };
+  struct Result {
+    double value;  ///< After a failure it is infinite, and the gradient is NaN.
+    std::vector<double> gradient{};
+    std::optional<std::string> failure{};
+  };
+
+  explicit NegativeLogLikelihood(const FitProblem& problem);
+
+  const std::vector<Parameter>& unknowns() const { return unknowns_; }
+  /// Those of reading the problem.
+  const std::vector<std::string>& warnings() const;
+
+  /// `values` are those of the unknowns, never their logarithms. Threads take turns.
+  Result operator()(std::span<const double> values) const;
+  /// Runs the self-check at `values`, and gives its warnings. Later calls use the tolerances that
+  /// it ends with.
+  std::vector<std::string> verify(std::span<const double> values);
+
+ private:
+  struct State;
+
+  std::vector<Parameter> unknowns_;
+  std::shared_ptr<State> state_;
 };
 
 /// The fitted curves with their 95 % bands. The default span is that of the data.

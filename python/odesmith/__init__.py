@@ -5,7 +5,8 @@ from odesmith._core import version as __version__
 from odesmith._errors import InputError, OdesmithWarning
 from odesmith._fit import Estimate, Fit
 from odesmith._ivp import solve_ivp
-from odesmith._model import Model, fit_petab, load
+from odesmith._likelihood import Likelihood
+from odesmith._model import Model, fit_petab, load, petab_likelihood
 from odesmith._solution import Solution, SolveError
 from odesmith._sweep import Sweep
 from odesmith._textbook import converge, exact
@@ -18,6 +19,7 @@ __all__ = [
     "Estimate",
     "Fit",
     "InputError",
+    "Likelihood",
     "Model",
     "OdesmithWarning",
     "Solution",
@@ -28,5 +30,6 @@ __all__ = [
     "exact",
     "fit_petab",
     "load",
+    "petab_likelihood",
     "solve_ivp",
 ]

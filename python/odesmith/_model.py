@@ -18,6 +18,7 @@ from odesmith._analysis import Check, ClosedForm, Diagnosis
 from odesmith._errors import warn
 from odesmith._fit import Fit, fit_on
 from odesmith._handle import Handle
+from odesmith._likelihood import Likelihood
 from odesmith._options import Columns, Executor, Path, Tables, prepared
 from odesmith._solution import Solution, SolveError
 from odesmith._sweep import Sweep, sweep_on
@@ -71,6 +72,16 @@ class Model:
         if bool(options.get("estimate") or options.get("each")) == bool(options.get("evaluate")):
             raise _core.InputError("give either estimate=NAMES or evaluate=True")
         result = fit_on(self._handle, prepared(options, data), executor)
+        warn(result.warnings)
+        return result
+
+    def likelihood(
+        self, data: Tables, *, log10: bool = False, **options: Unpack[_options.LikelihoodOptions]
+    ) -> Likelihood:
+        """With its gradient. `log10` takes the logarithms of unknowns with a positive guess."""
+        if not (options.get("estimate") or options.get("each")):
+            raise _core.InputError("give estimate=NAMES")
+        result = Likelihood(self._handle, prepared(options, data), log10)
         warn(result.warnings)
         return result
 
@@ -155,5 +166,14 @@ def fit_petab(
 ) -> Fit:
     """Fits the PEtab problem of a YAML file."""
     result = fit_on(os.fspath(path), prepared(options), executor)
+    warn(result.warnings)
+    return result
+
+
+def petab_likelihood(
+    path: Path, *, log10: bool = False, **options: Unpack[_options.SolverOptions]
+) -> Likelihood:
+    """Of the PEtab problem of a YAML file. With `log10`, all that it scales are logarithms."""
+    result = Likelihood(os.fspath(path), prepared(options), log10)
     warn(result.warnings)
     return result

@@ -101,14 +101,17 @@ class SweepOptions(RowOptions, total=False):
     threads: int | None
 
 
-class FitOptions(SolverOptions, total=False):
+class LikelihoodOptions(SolverOptions, total=False):
     estimate: str | Sequence[str]
-    evaluate: bool
     each: str | Sequence[str]
     noise: str
     sigma: Mapping[str, float]
     bounds: Mapping[str, tuple[float | None, float | None]]
     prior: Mapping[str, tuple[str, float, float]]
+
+
+class FitOptions(LikelihoodOptions, total=False):
+    evaluate: bool
     starts: int | None
     seed: int
     threads: int | None

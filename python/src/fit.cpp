@@ -90,6 +90,33 @@ Fit fit_subject(nb::handle subject, nb::dict given, const std::vector<End>& ends
   return task.run([&](const FitProblem& problem) { return problem.finish(known); });
 }
 
+NegativeLogLikelihood likelihood_of(nb::handle subject, nb::dict given) {
+  Task task(subject, std::move(given));
+  task.log_notes();
+  return task.run([](const FitProblem& problem) { return NegativeLogLikelihood(problem); });
+}
+
+void bind_likelihood(nb::module_& module) {
+  nb::class_<NegativeLogLikelihood>(module, "Likelihood")
+      .def("unknowns",
+           [](const NegativeLogLikelihood& self) {
+             nb::list list;
+             for (const auto& [name, start, lower, upper, logarithmic] : self.unknowns())
+               list.append(nb::make_tuple(name, start, lower, upper, logarithmic));
+             return list;
+           })
+      .def("warnings", &NegativeLogLikelihood::warnings)
+      .def("evaluate",
+           [](const NegativeLogLikelihood& self, const std::vector<double>& values) {
+             auto [value, gradient, failure] = unlocked([&] { return self(values); });
+             return nb::make_tuple(value, to_array(std::move(gradient), {values.size()}), failure);
+           })
+      .def("verify", [](NegativeLogLikelihood& self, const std::vector<double>& values) {
+        return unlocked([&] { return self.verify(values); });
+      });
+  module.def("likelihood", likelihood_of);
+}
+
 // Each item holds its experiment, its variable, its time and its value.
 nb::list measurements(Model model, nb::dict given) {
   Keywords keywords(std::move(given));
@@ -108,6 +135,7 @@ void bind_fit(nb::module_& module) {
       .def("text", [](const Fit& fit) { return to_text(fit); })
       .def("report", [](const Fit& fit) { return unlocked([&] { return report_html(fit); }); })
       .def("values", &Fit::values);
+  bind_likelihood(module);
   module.def("fit", fit_subject);
   module.def("fit_starts", fit_starts);
   module.def("measurements", measurements);

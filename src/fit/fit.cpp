@@ -18,6 +18,8 @@ constexpr int max_checks = 3;
 constexpr std::size_t max_mended = 12;   // Each takes a profile.
 constexpr double settled_change = 1e-3;  // A refit that gains less chi-square is the last.
 constexpr double notable_fall = 0.01;    // A profile that gains more has found a better fit.
+// Derivatives must be this much better than the states to show which directions the data miss.
+constexpr double final_slack = 0.1;
 
 // The steps of a fit, in the order in which `run` takes them.
 class Fitting {
@@ -29,7 +31,8 @@ class Fitting {
         pool_(problem_, options),
         objective_(pool_.objective()),
         findings_(details.findings),
-        best_(findings_.best) {}
+        best_(findings_.best),
+        descent_(descent_for(problem_)) {}
 
   Fit run(std::span<const Optimum> known_starts) {
     fit_.fixed = problem_.fixed;
@@ -43,13 +46,14 @@ class Fitting {
     best_.converged = true;
     if (!problem_.unknowns.empty()) findings_ = search(pool_, options_, known_starts);
     Linearisation point{best_.x};
-    if (objective_.evaluate(findings_.evaluation, point) && options_.solver.verify &&
-        !pool_.interrupted())
+    if (objective_.evaluate(final_options(descent_ != Descent::trust_region), point) &&
+        options_.solver.verify && !pool_.interrupted())
       verify();
     for (std::size_t j = 0; j < best_.x.size(); ++j)
       fit_.parameters.push_back({problem_.unknowns[j].name, problem_.unknowns[j].unit, best_.x[j]});
     point.x = best_.x;
-    if (objective_.evaluate(findings_.evaluation, point, Derivatives::information)) {
+    if (objective_.evaluate(final_options(descent_ == Descent::by_gradient), point,
+                            Derivatives::information)) {
       describe(point);
     } else {
       warn("the model cannot be solved at the given values: " + objective_.failure());
@@ -61,6 +65,13 @@ class Fitting {
 
  private:
   void warn(const std::string& text) { add_warnings(fit_.warnings, {text}); }
+
+  EvaluationOptions final_options(bool values_only) const {
+    EvaluationOptions evaluation = findings_.evaluation;
+    evaluation.values_only = values_only;
+    evaluation.derivative_slack = final_slack;
+    return evaluation;
+  }
 
   // Checks the solver's accuracy at the minimum, and goes on from there at that accuracy.
   void verify() {
@@ -93,7 +104,9 @@ class Fitting {
     fit_.converged = best_.converged && !pool_.interrupted();
     fit_.starts = findings_.starts.size();
     fit_.starts_agreed = findings_.agreed;
-    if (fit_.converged && !best_.x.empty()) {
+    if (fit_.converged && descent_ == Descent::by_gradient) {
+      warn("with so many unknowns the fit forms no Jacobian, so it gives no standard errors");
+    } else if (fit_.converged && !best_.x.empty()) {
       const std::vector<std::string> notes = residual_notes(problem_, objective_, assessment);
       details_.uncertainty = find_uncertainty(problem_, objective_.noise(), point);
       add_intervals();
@@ -101,7 +114,7 @@ class Fitting {
       add_alternatives();
       add_warnings(fit_.warnings, notes);
       if (options_.profile && details_.uncertainty.has_errors) add_profiles();
-      if (!options_.profile) mend_intervals_through_zero();
+      if (!options_.profile && descent_ == Descent::trust_region) mend_intervals_through_zero();
     }
     if (pool_.interrupted()) {
       warn(fit_.converged ? "the profiles were interrupted, so the intervals are the linear ones"
@@ -202,6 +215,7 @@ class Fitting {
   Objective& objective_;
   MultistartResult& findings_;
   Optimum& best_;
+  Descent descent_;
   Fit fit_;
 };
 

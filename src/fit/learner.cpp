@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "numeric/quasi_newton.hpp"
+
 namespace odesmith {
 namespace {
 
@@ -14,6 +16,7 @@ constexpr int steps_before_evidence = 20, steps_per_check = 5;
 constexpr double min_gain = 0.05;  // The cost is level if it gains less between two checks.
 constexpr double settled_decay = 0.1;
 constexpr double flat_prior = 1e3;  // A prior of so many typical sizes stands for none.
+constexpr int gradients_per_step = 10;
 constexpr std::int64_t max_solver_steps = 100'000;
 
 }  // namespace
@@ -26,7 +29,8 @@ Learner::Learner(const Problem& problem, Objective& objective, std::size_t first
       held_out_(held_out),
       given_decay_(decay),
       likelihood_(problem),
-      units_(problem.unknowns.size(), 1) {
+      units_(problem.unknowns.size(), 1),
+      evaluation_{.max_steps = max_solver_steps} {
   for (std::size_t j = 0; j < first_weight; ++j) units_[j] = typical_size(problem.unknowns[j]);
 }
 
@@ -66,8 +70,7 @@ bool Learner::score(bool held_out, Linearisation& point) {
 }
 
 bool Learner::evaluate(Linearisation& point) {
-  return objective_.predictor().predict(point.x, {.max_steps = max_solver_steps}, all_) &&
-         score(false, point);
+  return objective_.predictor().predict(point.x, evaluation_, all_) && score(false, point);
 }
 
 double Learner::squared_weights(const Linearisation& point) const {
@@ -163,6 +166,61 @@ TrainingState Learner::descend(TrainingState from, int max_steps,
   result.cost = result.held_out_cost = point_.cost;
   ridge_.factor(decay_);
   result.determined = ridge_.determined();
+  if (!held_out_.empty()) score_held_out(result);
+  return result;
+}
+
+// Half that of the cost at `point_`, which has been scored. Data that are held out weigh nothing.
+bool Learner::find_gradient(std::vector<double>& gradient) {
+  const std::vector<NoiseLevel> levels = likelihood_.noise().most_likely(select(false));
+  std::size_t datum = 0;
+  const auto weigh = [&](const Prediction& prediction, std::span<double> by_value,
+                         std::span<double> by_sd) {
+    if (!likelihood_.weigh(prediction, levels, by_value, by_sd)) return false;
+    for (std::size_t i = 0; i < by_value.size() && !held_out_.empty(); ++i) {
+      if (held_out_[datum++]) by_value[i] = by_sd[i] = 0;
+    }
+    return true;
+  };
+  gradient = point_.gradient();  // So far it has only the priors.
+  if (objective_.predictor().adjoint(point_.x, evaluation_, weigh, all_, gradient)) return true;
+  if (!objective_.predictor().predict(point_.x, {.max_steps = max_solver_steps}, all_) ||
+      !score(false, point_))
+    return false;
+  gradient = point_.gradient();
+  return true;
+}
+
+TrainingState Learner::descend_by_gradient(TrainingState from, int max_steps,
+                                           const std::function<bool()>& go_on) {
+  evaluation_.values_only = true;
+  decay_ = given_decay_.value_or(first_decay);
+  const std::size_t p = from.x.size();
+  const GradientFunction in_units = [&](SlopedPoint& at) {
+    point_.x = at.x;
+    for (std::size_t j = 0; j < p; ++j) point_.x[j] *= units_[j];
+    if (!evaluate(point_) || !find_gradient(at.gradient)) return false;
+    for (std::size_t j = 0; j < p; ++j)
+      at.gradient[j] =
+          2 * (units_[j] * at.gradient[j] + (j < first_weight_ ? 0 : decay_ * at.x[j]));
+    at.cost = point_.cost + decay_ * squared_weights(point_);
+    at.least_gain = 10 * min_gain;
+    return true;
+  };
+  SlopedPoint point{from.x};
+  std::vector<Interval> box = bounds_of(problem_);
+  for (std::size_t j = 0; j < p; ++j) {
+    point.x[j] /= units_[j];
+    box[j] = {box[j].low / units_[j], box[j].high / units_[j]};
+  }
+  if (!in_units(point)) return {std::move(from.x)};
+  TrainingState result{.decay = decay_};
+  result.converged =
+      minimise_by_gradient(in_units, box, gradients_per_step * max_steps, go_on, point);
+  for (std::size_t j = 0; j < p; ++j) result.x.push_back(point.x[j] * units_[j]);
+  point_.x = result.x;
+  if (evaluate(point_)) result.cost = result.held_out_cost = point_.cost;
+  result.determined = static_cast<double>(std::min(p, data_count(problem_)));
   if (!held_out_.empty()) score_held_out(result);
   return result;
 }

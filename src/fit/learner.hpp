@@ -32,11 +32,18 @@ class Learner {
   /// Goes on from `from`. If that has no decay yet, it starts with a small one.
   TrainingState descend(TrainingState from, int max_steps, const std::function<bool()>& go_on);
 
+  /// Does the same by quasi-Newton steps on adjoint gradients, where the Jacobian would be too
+  /// large or too slow. The decay cannot follow the evidence then, and all directions count as
+  /// determined.
+  TrainingState descend_by_gradient(TrainingState from, int max_steps,
+                                    const std::function<bool()>& go_on);
+
   /// The standard errors of the unknowns that are no weights, where `descend` has ended.
   std::vector<std::optional<double>> errors();
 
  private:
   bool evaluate(Linearisation& point);
+  bool find_gradient(std::vector<double>& gradient);
   std::span<const Prediction> select(bool held_out);
   bool score(bool held_out, Linearisation& point);
   double squared_weights(const Linearisation& point) const;
@@ -56,6 +63,7 @@ class Learner {
   std::vector<double> units_, gradient_;
   Matrix scaled_;
   Ridge ridge_;
+  EvaluationOptions evaluation_;
   double decay_ = 0, damping_ = 0, gain_ = 0;
 };
 

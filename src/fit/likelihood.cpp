@@ -157,6 +157,25 @@ bool Likelihood::score(const Prediction& prediction, std::span<const NoiseLevel>
   return true;
 }
 
+// All values move with a first unknown, and all deviations with a second. A row is of one datum.
+bool Likelihood::weigh(Prediction prediction, std::span<const NoiseLevel> levels,
+                       std::span<double> by_value, std::span<double> by_sd) {
+  const std::size_t n = prediction.data.size();
+  prediction.unknowns = {0, 1};
+  prediction.jacobian.reset(n, 2);
+  prediction.sd_jacobian.reset(n, 2);
+  for (std::size_t i = 0; i < n; ++i) prediction.jacobian(i, 0) = prediction.sd_jacobian(i, 1) = 1;
+  if (!score(prediction, levels, Derivatives::gradient, scratch_)) return false;
+  const auto& [unknowns, residuals, jacobian] = scratch_.block;
+  std::ranges::fill(by_value, 0);
+  std::ranges::fill(by_sd, 0);
+  for (std::size_t row = 0; row < residuals.size(); ++row) {
+    by_value[row % n] += residuals[row] * jacobian(row, 0);
+    by_sd[row % n] += residuals[row] * jacobian(row, 1);
+  }
+  return true;
+}
+
 bool Likelihood::linearise(std::span<const Prediction> predictions,
                            std::span<const NoiseLevel> levels, Derivatives derivatives,
                            Linearisation& point) {
@@ -166,17 +185,22 @@ bool Likelihood::linearise(std::span<const Prediction> predictions,
   point.cost = 0;
   for (const NoiseLevel& level : levels) point.cost += level.charge;
   double squared_noise = 0;
+  negative_log_posterior_ = 0;
   auto block = point.blocks.begin();
   for (const Prediction& prediction : predictions) {
     if (!score(prediction, levels, derivatives, scratch_)) return false;
     point.cost += scratch_.cost;
+    negative_log_posterior_ -= scratch_.log_density;
     squared_noise += scratch_.squared_noise;
     std::swap(*block++, scratch_.block);
   }
   point.noise = std::sqrt(squared_noise);
   for (std::size_t j = 0; j < point.x.size(); ++j) {
-    if (const auto& prior = problem_.unknowns[j].prior)
-      point.cost += score_prior(*prior, j, point.x[j], derivatives, *block++);
+    const auto& prior = problem_.unknowns[j].prior;
+    if (!prior) continue;
+    const double cost = score_prior(*prior, j, point.x[j], derivatives, *block++);
+    point.cost += cost;
+    negative_log_posterior_ += cost / 2;
   }
   double size = point.cost;
   for (const double column : point.column_norms()) size += column;

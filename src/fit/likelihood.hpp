@@ -36,9 +36,15 @@ class Likelihood {
   bool score(const Prediction& prediction, std::span<const NoiseLevel> levels,
              Derivatives derivatives, Score& result);
 
+  /// Gives half the cost's derivative by each value and by each standard deviation.
+  bool weigh(Prediction prediction, std::span<const NoiseLevel> levels, std::span<double> by_value,
+             std::span<double> by_sd);
+
   /// Fills in `point` at its `x`, with a block for each experiment and then one for each prior.
   bool linearise(std::span<const Prediction> predictions, std::span<const NoiseLevel> levels,
                  Derivatives derivatives, Linearisation& point);
+  /// At the point that was linearised last. The priors lack their constants.
+  double negative_log_posterior() const { return negative_log_posterior_; }
 
  private:
   bool add_count(const Prediction& prediction, std::size_t i, Derivatives derivatives,
@@ -50,6 +56,7 @@ class Likelihood {
   const Problem& problem_;
   NoiseModel noise_;
   Score scratch_;
+  double negative_log_posterior_ = 0;
   std::string failure_;
 };
 

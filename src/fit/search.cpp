@@ -49,7 +49,8 @@ class Search {
         options_(options),
         problem_(pool.problem()),
         bounds_(bounds_of(problem_)),
-        p_(bounds_.size()) {}
+        p_(bounds_.size()),
+        is_wide_(descent_for(problem_) != Descent::trust_region) {}
 
   MultistartResult prepare() {
     if (options_.starts == 0U || options_.starts > max_starts)
@@ -57,7 +58,7 @@ class Search {
     if (options_.first_start > max_starts - options_.starts.value_or(max_default_starts))
       refuse(option("first_start") + ": the starts are numbered up to 1000000");
     Linearisation guess{guesses_of(problem_)};
-    const bool solved = pool_.objective().evaluate({.rough = true}, guess);
+    const bool solved = pool_.objective().evaluate({.rough = true, .values_only = is_wide_}, guess);
     const std::int64_t steps =
         solved ? std::ranges::max_element(pool_.objective().predictions(), {}, &Prediction::steps)
                      ->steps
@@ -128,9 +129,13 @@ class Search {
   // The first two starts are the guess; every second one grows its horizon. A distant guess takes
   // half of the starts.
   Optimum run_start(Objective& objective, std::size_t index) {
-    if (index == 0)
-      return objective.descend(guesses_of(problem_), bounds_, patient_,
-                               pool_.watched(rough_descent(false, 300)));
+    if (index == 0) {
+      std::vector<double> x = guesses_of(problem_);
+      // Many rates have long valleys, which are far straighter in their logarithms.
+      if (is_wide_ && !problem_.unknowns[0].logarithmic)
+        x = objective.descend(x, bounds_, patient_, pool_.watched(rough_descent(true, 300))).x;
+      return objective.descend(x, bounds_, patient_, pool_.watched(rough_descent(false, 300)));
+    }
     Optimum end;
     for (std::size_t draw = 0; draw < max_draws && end.cost == infinity && !pool_.interrupted();
          ++draw) {
@@ -217,7 +222,8 @@ class Search {
   // Drops the repeats. Values that the data do not determine tell no optima apart.
   void keep_distinct(std::vector<Optimum>& list) {
     Linearisation point{list[0].x};
-    if (list.size() == 1 || !pool_.objective().evaluate(patient_, point, Derivatives::information))
+    if (list.size() == 1 || descent_for(problem_) == Descent::by_gradient ||
+        !pool_.objective().evaluate(patient_, point, Derivatives::information))
       return list.resize(1);
     const Uncertainty uncertainty = find_uncertainty(problem_, pool_.objective().noise(), point);
     const auto is_same = [&](const Optimum& a, const Optimum& b) {
@@ -261,6 +267,7 @@ class Search {
   const Problem& problem_;
   std::vector<Interval> bounds_;
   std::size_t p_;
+  bool is_wide_;
   EvaluationOptions rough_, patient_;
   std::span<const Optimum> known_;
   std::optional<std::vector<double>> distant_;

@@ -14,7 +14,6 @@ constexpr std::array settling_times{1e2, 1e4, 1e7, 1e10};  // In spans.
 // Shares of the horizon: early rows give each state's size, and the last two are compared.
 constexpr std::array row_shares{0.0, 1e-8, 1e-6, 1e-4, 1e-2, 0.55, 1.0};
 constexpr double resting_change = 10;  // In tolerances.
-constexpr double resting_sensitivity_change = 1000;
 
 std::optional<std::size_t> find_moving(const Job& job, std::span<const std::size_t> varied,
                                        std::size_t n, const Trajectory& trajectory) {
@@ -43,19 +42,16 @@ std::optional<std::size_t> find_moving(const Job& job, std::span<const std::size
 
 }  // namespace
 
-std::optional<std::string> run_to_rest(Solver& solver, Job& job,
-                                       std::span<const std::size_t> varied, double span,
+std::optional<std::string> run_to_rest(const Equations& model, const std::function<void()>& solve,
+                                       Job& job, std::span<const std::size_t> varied, double span,
                                        Trajectory& trajectory) {
-  const Equations& model = *solver.system().model;
   std::optional<std::size_t> moving;
-  Counts counts;
   for (const double horizon : settling_times) {
     job.from = job.experiment->start;
     job.times.clear();
     for (const double share : row_shares) job.times.push_back(job.from + share * horizon * span);
     job.to = job.times.back();
-    solver.run(job, trajectory);
-    trajectory.counts = counts += trajectory.counts;
+    solve();
     if (trajectory.breakdown)
       return "no steady state is reached: " + describe(*trajectory.breakdown, model);
     if (trajectory.stopped) return "an event stops the run before a steady state is reached";

@@ -34,6 +34,9 @@ struct Budget {
 };
 constexpr Budget generous{16, 4, 200}, sparing{4, 1, 60};
 
+// Training forms no larger Jacobian.
+constexpr std::size_t max_training_entries = 50'000'000;
+
 // With these a start begins near the best constant, with its units in their curved parts.
 constexpr double first_output_weights = 0.1, first_biases = 0.7;
 
@@ -109,13 +112,12 @@ class Training {
     hold_out();
     const auto n = static_cast<double>(data_count(problem_));
     const auto p = static_cast<double>(problem_.unknowns.size());
-    budget_ = n * p * std::min(n, p) > cheap_step ? sparing : generous;
+    budget_ = by_gradient_ || n * p * std::min(n, p) > cheap_step ? sparing : generous;
     WorkerPool pool(problem_, options_);
     std::vector<TrainingState> ends(options_.starts.value_or(budget_.starts));
     pool.run("training", ends.size(), [&](Objective& objective, std::size_t k) {
-      ends[k] = Learner(problem_, objective, first_weight_, held_out_, options_.decay)
-                    .descend({start(options_.first_start + k)}, budget_.steps,
-                             [&] { return pool.go_on(); });
+      Learner learner(problem_, objective, first_weight_, held_out_, options_.decay);
+      ends[k] = descend(learner, {start(options_.first_start + k)}, pool);
     });
     std::ranges::stable_sort(ends, {}, &TrainingState::held_out_cost);
     finish(pool, ends);
@@ -139,13 +141,24 @@ class Training {
   }
 
  private:
-  // Only `sampled` has derivatives whose cost stays low with many weights.
+  TrainingState descend(Learner& learner, TrainingState from, WorkerPool& pool) const {
+    const auto go_on = [&] { return pool.go_on(); };
+    return by_gradient_ ? learner.descend_by_gradient(std::move(from), budget_.steps, go_on)
+                        : learner.descend(std::move(from), budget_.steps, go_on);
+  }
+
+  // `sampled` has the cheapest Jacobians. Only the adjoint does without one.
   void choose_solver() {
     SolverOptions& solver = options_.solver;
+    std::size_t weights = 0;
+    for (const std::size_t n : problem_.networks)
+      weights += NetworkLayout(model_.networks[n]).weight_count();
+    by_gradient_ = solver.method != "sampled" && !solver.step &&
+                   weights * data_count(problem_) > max_training_entries;
     const auto starts_first = [](const Condition& condition) {
       return condition.data.front().time >= condition.experiment.start;
     };
-    if (solver.method == "auto" && sampled::can_solve(model_) &&
+    if (solver.method == "auto" && !by_gradient_ && sampled::can_solve(model_) &&
         std::ranges::all_of(problem_.conditions, starts_first)) {
       solver.method = "sampled";
       for (Condition& condition : problem_.conditions) add_instants(condition);
@@ -222,8 +235,8 @@ class Training {
     const std::vector<bool> none;
     pool.run("refining", finalists.size(), [&](Objective& objective, std::size_t k) {
       Learner learner(problem_, objective, first_weight_, none, options_.decay);
-      finalists[k] = learner.descend(finalists[k], budget_.steps, [&] { return pool.go_on(); });
-      if (finalists[k].cost < infinity) errors[k] = learner.errors();
+      finalists[k] = descend(learner, finalists[k], pool);
+      if (finalists[k].cost < infinity && !by_gradient_) errors[k] = learner.errors();
     });
     const auto akaike = [](const TrainingState& one) { return one.cost + 2 * one.determined; };
     chosen_ = static_cast<std::size_t>(std::ranges::min_element(finalists, {}, akaike) -
@@ -287,7 +300,7 @@ class Training {
   const FitOptions& given_;
   FitOptions options_;
   std::size_t first_weight_;
-  bool is_warm_ = false;
+  bool is_warm_ = false, by_gradient_ = false;
   std::vector<bool> held_out_;
   Budget budget_{};
   TrainingState best_;

@@ -12,8 +12,8 @@
 namespace odesmith {
 namespace {
 
-constexpr std::size_t max_weights = 10'000;
-constexpr std::size_t partial_sums = 4;  // A processor can overlap a unit's partial sums.
+constexpr std::size_t max_weights = 1'000'000;  // Each takes about a kilobyte in a fit.
+constexpr std::size_t partial_sums = 4;         // A processor can overlap a unit's partial sums.
 
 }  // namespace
 

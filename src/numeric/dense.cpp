@@ -157,6 +157,34 @@ double Ridge::determined() const {
   return static_cast<double>(factor.rows()) - factors_->shift * trace;
 }
 
+Matrix gram(const Matrix& a) {
+  Matrix result(a.columns(), a.columns());
+  if (a.rows() == 0 || a.columns() == 0) return result;
+  MatrixXd lines = copied(a).transpose();
+  MatrixXd lower = MatrixXd::Zero(lines.rows(), lines.rows());
+  lower.selfadjointView<Eigen::Lower>().rankUpdate(lines);
+  for (Index j = 0, n = lower.rows(); j < n; ++j) {
+    for (Index i = j; i < n; ++i) result.data()[j * n + i] = result.data()[i * n + j] = lower(i, j);
+  }
+  return result;
+}
+
+struct Cholesky::Factors : Eigen::LLT<MatrixXd> {};
+
+Cholesky::Cholesky() : factors_(std::make_unique<Factors>()) {}
+Cholesky::~Cholesky() = default;
+
+bool Cholesky::factor(const Matrix& a) {
+  return factors_->compute(copied(a)).info() == Eigen::Success;
+}
+
+std::vector<double> Cholesky::solve(std::span<const double> b) const {
+  Eigen::VectorXd x(static_cast<Index>(b.size()));
+  std::ranges::copy(b, x.data());
+  factors_->solveInPlace(x);
+  return {x.begin(), x.end()};
+}
+
 // A complete orthogonal decomposition: the second factorisation is of the transpose of those rows
 // of R that count. Golub and Van Loan, Matrix Computations, chapter 5.
 struct LeastNorm::Factors {

@@ -45,6 +45,24 @@ class Ridge {
   std::unique_ptr<Factors> factors_;
 };
 
+/// A'A.
+Matrix gram(const Matrix& a);
+
+/// Solves equations whose matrix is symmetric and positive definite.
+class Cholesky {
+ public:
+  Cholesky();
+  ~Cholesky();
+
+  /// Returns false if the matrix is not definite.
+  [[nodiscard]] bool factor(const Matrix& a);
+  std::vector<double> solve(std::span<const double> b) const;
+
+ private:
+  struct Factors;
+  std::unique_ptr<Factors> factors_;
+};
+
 /// Solves linear equations. For singular ones it gives the shortest solution of least squares.
 class LeastNorm {
  public:

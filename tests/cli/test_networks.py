@@ -116,6 +116,35 @@ def test_a_law_is_learnt_and_its_range_is_guarded(fit_decays, tmp_path, method):
     assert list(map(float, known)) == pytest.approx([0.2, 2], abs=0.005)
 
 
+@pytest.mark.heavy
+def test_over_ten_thousand_weights(fit_decays):
+    wide = DECAY.replace("hidden 4", "hidden 100, 100")
+    result = fit_decays("--json", "--starts", 1, model=wide).json
+    assert result["training"]["weights"] == 10401
+    assert result["rmse"]["x"] < 0.003
+
+
+@pytest.mark.heavy
+def test_many_weights_on_many_data_are_trained_by_the_adjoint(write):
+    """x' = -x^2, measured 1,250 times at each of four times."""
+    noise = random.Random(2).gauss
+    rows = "".join(f"{t},{1 / (1 + t) + noise(0, 0.1)}\n" for t in (0.3, 1, 2, 4) * 1250)
+    model = write("m.ode", DECAY.replace("hidden 4", "hidden 100, 100"))
+    options = [
+        "--estimate",
+        "loss",
+        "--starts",
+        1,
+        "--validation",
+        0,
+        "-o",
+        model.parent / "f.json",
+    ]
+    odesmith("fit", model, write("d.csv", "t,x\n" + rows), *options)
+    run = odesmith("simulate", model, "--params", model.parent / "f.json", "--at", "0.3,1,2,4")
+    assert run.column("x") == pytest.approx([1 / 1.3, 1 / 2, 1 / 3, 1 / 5], abs=0.015)
+
+
 def test_a_model_with_events_trains_too(fit_decays):
     result = fit_decays("--json", "--starts", 2, model=DECAY + "when x > 50 then stop\n").json
     assert result["rmse"]["x"] < 0.003
@@ -173,7 +202,7 @@ def test_weights_of_another_shape_are_refused(fit_decays, write, tmp_path):
         ("network loss(x)", "expected 'hidden'"),
         ("network loss(x) hidden 0", "no width"),
         ("network loss(x) hidden 2.5", "no width"),
-        ("network loss(x) hidden 200, 200", "the limit is 10000"),
+        ("network loss(x) hidden 1000, 1000", "the limit is 1000000"),
         ("network loss(x, x) hidden 2", "already an input"),
         ("network loss(y) hidden 2", "'y' is not defined"),
         ("network loss(pi) hidden 2", "cannot be an input"),
