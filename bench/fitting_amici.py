@@ -26,8 +26,8 @@ RTOL, ATOL = 1e-8, 1e-8  # As in AMICI's own test of these problems.
 REPEATS = 5
 
 
-def yaml_of(name: str) -> Path:
-    return PROBLEMS / name / f"{name}.yaml"
+def yaml_of(name: str, folder: Path = PROBLEMS) -> Path:
+    return folder / name / f"{name}.yaml"
 
 
 def processor_seconds(*command: object) -> float:
@@ -38,14 +38,14 @@ def processor_seconds(*command: object) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def load(name: str) -> tuple[Any, Any]:
+def load(name: str, folder: Path = PROBLEMS) -> tuple[Any, Any]:
     """The problem and its model, which is compiled unless it is in the cache."""
     os.environ["AMICI_PARALLEL_COMPILE"] = "1"
     os.environ["CCACHE_DISABLE"] = "1"
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     logging.disable(logging.INFO)
     petab = importlib.import_module("petab.v1")
-    problem = petab.Problem.from_yaml(yaml_of(name))
+    problem = petab.Problem.from_yaml(yaml_of(name, folder))
     if petab.lint.measurement_table_has_timepoint_specific_mappings(
         problem.measurement_df, allow_scalar_numeric_noise_parameters=True
     ):
@@ -63,11 +63,11 @@ def amici_first_result(name: str) -> float:
     return float(record.read_text())
 
 
-def amici_gradient(name: str) -> tuple[float, float, str]:
+def amici_gradient(name: str, folder: Path = PROBLEMS) -> tuple[float, float, str]:
     """The least time of its C++ core, by the faster of its two methods; the value; that method."""
     core = importlib.import_module("amici.sim.sundials")
     bridge = importlib.import_module("amici.sim.sundials.petab.v1")
-    problem, model = load(name)
+    problem, model = load(name, folder)
     results = []
     for method in ("forward", "adjoint"):
         solver = model.create_solver()
@@ -93,7 +93,12 @@ def main() -> None:
     parser.add_argument("problems", nargs="*")
     parser.add_argument("--compile-only", action="store_true")
     parser.add_argument("--first", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--gradient", help=argparse.SUPPRESS)
+    parser.add_argument("--folder", type=Path, default=PROBLEMS, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    if arguments.gradient:
+        print(json.dumps(amici_gradient(arguments.gradient, arguments.folder)))
+        return
     names = arguments.problems or sorted(path.name for path in PROBLEMS.iterdir() if path.is_dir())
     if arguments.first:
         problem, model = load(names[0])

@@ -1,14 +1,14 @@
 // Times the inside of a fit for fitting_amici.py and fitting_scipy.py, on compiled code.
 //
-//   fitting_driver gradient PROBLEM.yaml RTOL ATOL [METHOD]
+//   fitting_driver gradient PROBLEM.yaml RTOL ATOL [METHOD [forward|adjoint]]
 //   fitting_driver fit MODEL DATA GROUP NAME...
 
 #include <fmt/ranges.h>
 
 #include <cstdio>
+#include <ctime>
 
 #include "api/problems.hpp"
-#include "base/stopwatch.hpp"
 #include "fit/details.hpp"
 #include "fit/search.hpp"
 
@@ -18,14 +18,14 @@ using namespace odesmith;
 
 constexpr int repeats = 5;
 
-// The first call compiles, and is not timed.
+// The first call compiles, and is not timed. The time is the processor's.
 double min_seconds(const std::function<void()>& work) {
   work();
   double least = infinity;
   for (int i = 0; i < repeats; ++i) {
-    const Stopwatch stopwatch;
+    const std::clock_t begin = std::clock();
     work();
-    least = std::min(least, stopwatch.seconds());
+    least = std::min(least, static_cast<double>(std::clock() - begin) / CLOCKS_PER_SEC);
   }
   return least;
 }
@@ -37,9 +37,11 @@ void time_gradient(const std::vector<std::string>& words) {
                                 .atol = std::stod(words.at(3))});
   Linearisation point{guesses_of(problem)};
   std::vector<double> gradient;
+  std::optional<bool> by_adjoint;
+  if (words.size() > 5) by_adjoint = words[5] == "adjoint";
   const double seconds = min_seconds([&] {
-    if (!objective.evaluate({}, point, Derivatives::gradient)) refuse(objective.failure());
-    gradient = point.gradient();
+    if (!objective.evaluate_with_gradient({}, point, gradient, by_adjoint))
+      refuse(objective.failure());
   });
   fmt::print("{{\"seconds\": {}, \"nllh\": {}, \"gradient\": {}}}\n", seconds,
              objective.assess().nllh, gradient);
