@@ -8,19 +8,23 @@ left out.
 """
 
 import csv
+import math
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from bench.build_peers import CONDA, SOURCES, WITH_CONDA, compile_object, link
-from bench.scaling import measure
+from bench.large_fits import print_large_fits
+from bench.scaling import ROD, array, measure
 
 SIDES = (32, 64, 128)
 STRIDE = 37  # Errors are measured in every so many states.
 PEER_TOLERANCES = [10 ** (-k / 2) for k in range(12, 22)]
 REFERENCE_RTOL = 1e-12
+ROD_STATES = 1_000_000
 
 BRUSSELATOR = """
 n = 32
@@ -83,9 +87,23 @@ def brusselator(folder: Path) -> None:
         )
 
 
+def rod(folder: Path) -> None:
+    result, middle = folder / "rows.csv", f"u[{ROD_STATES // 2}]"
+    print("\n| A rod of a million states | Seconds | MB | Error |\n| --- | --- | --- | --- |")
+    for name, options in (("One column", ["--columns", middle]), ("All", ["--points", "3"])):
+        seconds, memory = measure([*array(ROD)(folder, ROD_STATES), *options, "-o", result])
+        header, *_, last = result.read_text().splitlines()
+        value = float(last.split(",")[header.split(",").index(middle)])
+        error = abs(value - math.exp(-0.1 * math.pi**2))
+        print(f"| {name} | {seconds:.1f} | {memory:.0f} | {error:.0e} |", flush=True)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         brusselator(Path(folder))
+        rod(Path(folder))
+    print()
+    print_large_fits(Path(sys.argv[1]) if len(sys.argv) > 1 else None)
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ Check check(std::shared_ptr<const Equations> model, std::optional<Study> study,
     if (nominal > 0 && !overruled) {
       row.scale = nominal;
       row.scale_from = quantity.nominal ? Check::ScaleFrom::nominal : Check::ScaleFrom::propagated;
-      if (!quantity.nominal) row.propagated_from = quantity.scale_from;
+      if (!quantity.nominal) row.propagated_from = *quantity.scale_from;
     } else if (size > 0 && std::isfinite(size)) {
       row.scale = size;
       row.scale_from = runs ? Check::ScaleFrom::run : Check::ScaleFrom::initial_value;

@@ -27,6 +27,7 @@ std::string extension_of(const std::filesystem::path& file) {
 std::shared_ptr<const Equations> timed(ParsedModel parsed, const Stopwatch& stopwatch) {
   Equations equations = sort_equations(std::move(parsed));
   index_parameters(equations);
+  equations.graph.shrink();
   equations.load_seconds = stopwatch.seconds();
   return std::make_shared<Equations>(std::move(equations));
 }

@@ -56,10 +56,13 @@ Kernel::Kernel(const Graph& graph, std::span<const Assignment> outputs, Id retur
 Kernel::Kernel(const Graph& graph, std::span<const Id> results)
     : Kernel(graph, in_result_argument(results), Graph::zero) {}
 
+Kernel::Kernel(std::vector<Kernel> parts) : parts_(std::move(parts)) {}
+
 double Kernel::interpret(double* parameter, double* state, double* result, double* work,
                          double time, double step) {
-  if (!has_loops_)
-    return tape_->run({parameter, state, result, work, &time, &step}, scratch_.data());
+  if (tape_) return tape_->run({parameter, state, result, work, &time, &step}, scratch_.data());
+  for (Kernel& part : parts_) part(parameter, state, result, time, work, step);
+  if (!has_loops_) return 0;
   scratch_[0] = time;
   scratch_[1] = step;
   for (VectorLoop& loop : loops_) loop.run({parameter, state, result, work, scratch_.data()});

@@ -39,6 +39,9 @@ class Kernel {
   static Kernel straight(const Graph& graph, std::span<const Assignment> outputs, Id returned,
                          Lanes lanes, Backend backend);
 
+  /// Calls the `parts` one after another.
+  explicit Kernel(std::vector<Kernel> parts);
+
   /// The arrays that the kernel uses must not overlap.
   double operator()(double* parameter, double* state, double* result, double time,
                     double* work = nullptr, double step = 0) {
@@ -50,7 +53,9 @@ class Kernel {
   bool is_machine_code() const { return code_.function() != nullptr; }
   bool has_loops() const { return has_loops_; }
   /// False for one that was made of nothing.
-  explicit operator bool() const { return is_machine_code() || tape_ != nullptr || has_loops_; }
+  explicit operator bool() const {
+    return is_machine_code() || tape_ != nullptr || has_loops_ || !parts_.empty();
+  }
 
  private:
   double interpret(double* parameter, double* state, double* result, double* work, double time,
@@ -60,6 +65,7 @@ class Kernel {
   MachineCode code_;
   std::shared_ptr<const Tape> tape_;
   std::vector<VectorLoop> loops_;  // They keep their temporaries in `scratch_`.
+  std::vector<Kernel> parts_;
   bool has_loops_ = false;
 };
 

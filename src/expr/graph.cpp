@@ -131,9 +131,17 @@ inline std::size_t Graph::bucket(const Node& node) const {
   return place;
 }
 
+void Graph::shrink() {
+  if (nodes_.size() >= quick_growth_below) table_ = std::vector<Id>();
+}
+
 Id Graph::intern(const Node& node) {
   if (2 * nodes_.size() >= table_.size()) {
-    table_.assign((table_.size() < quick_growth_below ? 4 : 2) * table_.size(), vacant);
+    const std::size_t places =
+        std::max((table_.size() < quick_growth_below ? 4 : 2) * table_.size(),
+                 std::bit_ceil(2 * nodes_.size() + 1));
+    table_ = std::vector<Id>();
+    table_.assign(places, vacant);
     nodes_.reserve(std::min(table_.size() / 2, max_nodes));
     for (Id id = 0; id < nodes_.size(); ++id) {
       std::size_t place = hash_of(nodes_[id]) & (table_.size() - 1);

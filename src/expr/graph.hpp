@@ -76,6 +76,9 @@ class Graph {
   std::optional<double> constant_value(Id id) const;
   std::size_t size() const { return nodes_.size(); }
 
+  /// Frees what a large graph needs only to grow. It is made again with the next node.
+  void shrink();
+
  private:
   std::optional<Id> simplify(Op op, Id a, Id b, Id c);
   std::optional<Id> simplify_product(Id a, Id b);

@@ -87,6 +87,14 @@ Id substitute(Graph& graph, Id root, const Binding& binding) {
   return substitute(graph, std::array{root}, binding)[0];
 }
 
+std::vector<Id> copy_to(Graph& target, const Graph& graph, std::span<const Id> roots) {
+  return fold<Id>(graph, roots, [&](Id, const Node& node, const std::array<Id, 3>& args) {
+    if (node.op == Op::constant) return target.constant(node.value());
+    if (node.op == Op::symbol) return target.symbol(node.slot().argument, node.slot().index);
+    return target.make(node.op, args[0], args[1], args[2]);
+  });
+}
+
 Id reduce(Graph& graph, Op op, std::span<const Id> terms) {
   if (terms.size() <= 1) return terms.empty() ? Graph::zero : terms[0];
   const Id first = reduce(graph, op, terms.first(terms.size() / 2));

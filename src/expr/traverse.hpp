@@ -71,6 +71,9 @@ using Binding = std::function<std::optional<Id>(Slot)>;
 std::vector<Id> substitute(Graph& graph, std::span<const Id> roots, const Binding& binding);
 Id substitute(Graph& graph, Id root, const Binding& binding);
 
+/// The same expressions as nodes of `target`.
+std::vector<Id> copy_to(Graph& target, const Graph& graph, std::span<const Id> roots);
+
 /// Combines `terms` by `op` in a balanced tree, whose branches a processor can overlap.
 Id reduce(Graph& graph, Op op, std::span<const Id> terms);
 

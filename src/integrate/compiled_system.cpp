@@ -6,6 +6,8 @@ namespace {
 // Past this, writing the LU out takes longer than most solves would with KLU.
 constexpr std::size_t max_unrolled_operations = 120'000;
 constexpr std::size_t min_bordered_states = 64;
+// Each part works out a shared sum anew, so there are few.
+constexpr std::size_t min_part = 50'000, max_parts = 16;
 
 }  // namespace
 
@@ -79,18 +81,46 @@ std::shared_ptr<CompiledSystem> CompiledSystem::with(const Remedies& remedies) {
 }
 
 Kernel CompiledSystem::kernel(std::span<const Assignment> outputs, Id returned, Lanes lanes) {
-  std::vector<std::size_t> key{returned, lanes.width, lanes.wide_arguments};
-  key.reserve(key.size() + 3 * outputs.size());
-  for (const auto& [slot, value] : outputs)
-    key.insert(key.end(), {value, static_cast<std::size_t>(slot.argument), slot.index});
+  const auto word = [](auto value) { return static_cast<std::uint32_t>(value); };
+  std::vector<std::uint32_t> key{returned, word(lanes.width), word(lanes.wide_arguments)};
+  key.reserve(key.size() + outputs.size() + 3);
+  Slot expected{Argument::result};
+  for (const auto& [slot, value] : outputs) {
+    if (slot != expected)
+      key.insert(key.end(), {UINT32_MAX, word(slot.argument), word(slot.index)});
+    key.push_back(value);
+    expected = {slot.argument, slot.index + 1};
+  }
   return kernels_.try_emplace(std::move(key), system_.graph, outputs, returned, lanes)
       .first->second;
 }
 
 Kernel CompiledSystem::kernel(std::span<const Id> results) {
   std::vector<Assignment> outputs;
+  outputs.reserve(results.size());
   assign_all(outputs, {Argument::result}, results);
   return kernel(outputs);
+}
+
+Kernel CompiledSystem::kernel_by_rows(const std::function<std::vector<Id>(const Rows&)>& results,
+                                      bool with_diagonal) {
+  std::vector<Id> diagonal(size(), Graph::zero);
+  for (std::size_t i = 0; with_diagonal && i < size(); ++i) {
+    for (const auto& [j, value] : jacobian()[i]) diagonal[i] = j == i ? value : diagonal[i];
+  }
+  const std::size_t most = std::max(min_part, (size() + max_parts - 1) / max_parts);
+  if (size() <= most) return kernel(results({system_.graph, 0, system_.rhs, diagonal}));
+  std::vector<Kernel> parts;
+  for (std::size_t first = 0; first < size(); first += most) {
+    const std::size_t count = std::min(most, size() - first);
+    Graph graph;
+    const auto rates = copy_to(graph, system_.graph, std::span(system_.rhs).subspan(first, count));
+    const auto own = copy_to(graph, system_.graph, std::span(diagonal).subspan(first, count));
+    std::vector<Assignment> outputs;
+    assign_all(outputs, {Argument::result, first}, results({graph, first, rates, own}));
+    parts.emplace_back(graph, outputs, Graph::zero);
+  }
+  return Kernel(std::move(parts));
 }
 
 }  // namespace odesmith

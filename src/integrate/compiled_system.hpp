@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -54,6 +55,17 @@ class CompiledSystem {
   Kernel kernel(std::span<const Assignment> outputs, Id returned = Graph::zero, Lanes lanes = {});
   Kernel kernel(std::span<const Id> results);
 
+  /// Some states' rates from the state `first` on, and the diagonal of the Jacobian if it is asked.
+  struct Rows {
+    Graph& graph;
+    std::size_t first;
+    std::span<const Id> rates, diagonal;
+  };
+  /// A kernel with one result for each state. For a very large system it is made in parts, each in
+  /// a graph that is then dropped.
+  Kernel kernel_by_rows(const std::function<std::vector<Id>(const Rows&)>& results,
+                        bool with_diagonal = false);
+
  private:
   System system_;
   std::vector<double> mass_;
@@ -62,7 +74,7 @@ class CompiledSystem {
   std::optional<SparseRows> jacobian_;
   std::optional<std::vector<Id>> time_derivative_;
   std::optional<Elimination> elimination_;
-  std::map<std::vector<std::size_t>, Kernel> kernels_;
+  std::map<std::vector<std::uint32_t>, Kernel> kernels_;
   std::map<Remedies, std::weak_ptr<CompiledSystem>> remedied_;
 };
 

@@ -190,16 +190,18 @@ bool ErrorWeights::any_unscaled() const {
 // How far the terms of each equation at `point_`, all pulling one way, would move its state in `h`.
 void ErrorWeights::evaluate_term_effects(double t, double h) {
   if (!term_effects_) {
-    Graph& graph = workspace_.compiled.graph();
-    std::vector<Id> effects = term_sizes(graph, workspace_.system.rhs);
-    for (std::size_t i = 0; i < workspace_.n; ++i) {
-      Expr damping = workspace_.mass[i] / Expr(graph, graph.symbol(Argument::step));
-      for (const auto& [j, value] : workspace_.compiled.jacobian()[i]) {
-        if (j == i) damping = damping + call(Op::abs, {graph, value});
+    const auto effects_of = [&](const CompiledSystem::Rows& rows) {
+      Graph& graph = rows.graph;
+      std::vector<Id> effects = term_sizes(graph, rows.rates);
+      for (std::size_t k = 0; k < effects.size(); ++k) {
+        const Expr inertia =
+            workspace_.mass[rows.first + k] / Expr(graph, graph.symbol(Argument::step));
+        const Expr damping = inertia + call(Op::abs, {graph, rows.diagonal[k]});
+        effects[k] = (Expr(graph, effects[k]) / damping).id;
       }
-      effects[i] = (Expr(graph, effects[i]) / damping).id;
-    }
-    term_effects_ = workspace_.compiled.kernel(effects);
+      return effects;
+    };
+    term_effects_ = workspace_.compiled.kernel_by_rows(effects_of, true);
   }
   (*term_effects_)(workspace_.parameters.data(), point_.data(), rhs_at_point_.data(), t, nullptr,
                    std::abs(h));

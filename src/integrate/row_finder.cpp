@@ -12,7 +12,7 @@ namespace {
 // As a share of a step. One that has landed may grow eightfold, and so get past dense rows.
 constexpr double shortest_landing = 0.18;
 constexpr std::size_t max_rows_to_land_on = 24;  // More are cheaper to find late.
-constexpr std::size_t rows_at_once = 16;
+constexpr std::size_t rows_at_once = 16, values_at_once = 1 << 16;
 constexpr double row_blur = 1e-12;  // A row within this share of a step's end is recorded there.
 
 }  // namespace
@@ -24,8 +24,8 @@ RowFinder::RowFinder(Workspace& workspace, const Clock& clock, Recorder& recorde
       recorder_(recorder),
       signs_(signs),
       fixed_(fixed),
-      shares_(rows_at_once),
-      points_(rows_at_once * workspace.n) {}
+      shares_(std::clamp<std::size_t>(values_at_once / (workspace.n + 1), 1, rows_at_once)),
+      points_(shares_.size() * workspace.n) {}
 
 void RowFinder::begin(const Job& job) {
   job_ = &job;
@@ -68,7 +68,7 @@ void RowFinder::interpolate(const Step& step, const Polynomial& solution) {
   const double end = step.end - clock_.direction * step.blur();
   while (clock_.lies_before(recorder_.next_time(), end)) {
     const std::span<const double> times = recorder_.times_left();
-    const std::size_t most = std::min(rows_at_once, times.size());
+    const std::size_t most = std::min(shares_.size(), times.size());
     std::size_t count = 0;
     for (; count < most && clock_.lies_before(times[count], end); ++count)
       shares_[count] = clock_.distance_to(times[count]) / step.size;

@@ -99,12 +99,12 @@ bool Selector::looks_stiff(double t, double span) {
 // Power iteration, in the norm that the tolerances weight. It goes on from where it last ended.
 double Selector::spectral_radius(double t, double stiff_radius) {
   if (!jacobian_product_) {
-    Graph& graph = workspace_.compiled.graph();
-    jacobian_product_ =
-        workspace_.compiled.kernel(tangents(graph, workspace_.system.rhs, [&](Slot slot) {
-          return slot.argument == Argument::state ? graph.symbol(Argument::work, slot.index)
-                                                  : Graph::zero;
-        }));
+    jacobian_product_ = workspace_.compiled.kernel_by_rows([](const CompiledSystem::Rows& rows) {
+      return tangents(rows.graph, rows.rates, [&](Slot slot) {
+        return slot.argument == Argument::state ? rows.graph.symbol(Argument::work, slot.index)
+                                                : Graph::zero;
+      });
+    });
   }
   const std::size_t n = workspace_.n;
   const auto multiply = [&](double least_weight) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,10 +30,10 @@ struct Quantity {
   double min = -std::numeric_limits<double>::infinity();
   double max = std::numeric_limits<double>::infinity();
   std::optional<Id> min_formula, max_formula;  // A bound that follows parameters.
-  bool listed = true;         // An unlisted variable is a column only when asked for by name.
-  std::optional<Id> scale;    // The size that follows from others' nominal values, if it has none.
-  std::string scale_from;     // The name of one of those others.
-  std::optional<Id> history;  // A formula for a state or an input before the start.
+  bool listed = true;       // An unlisted variable is a column only when asked for by name.
+  std::optional<Id> scale;  // The size that follows from others' nominal values, if it has none.
+  std::shared_ptr<const std::string> scale_from;  // The name of one of those others.
+  std::optional<Id> history;        // A formula for a state or an input before the start.
   std::optional<std::size_t> open;  // A state's place in `Equations::steady_start`.
 };
 
@@ -147,7 +148,7 @@ struct Equations {
   /// The parameters that fix sizes and indices, and those whose definitions were replaced.
   std::map<std::string, double> sizes, given_sizes;
   std::map<std::string, std::string> dotted;  // What names with Newton's dots stand for.
-  NameIndex parameter_places;  // Hints for `find_parameter`.
+  NameIndex parameter_places;                 // Hints for `find_parameter`.
 
   /// Whether boundary conditions have still to determine some initial values.
   bool has_open_start() const { return boundary && !boundary->open.empty(); }

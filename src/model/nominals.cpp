@@ -43,7 +43,7 @@ class Propagation {
       Quantity& variable = *written_.variables[v];
       if (variable.nominal || sizes_[v].source == nullptr) continue;
       variable.scale = sizes_[v].value;
-      variable.scale_from = sizes_[v].source->name;
+      variable.scale_from = std::make_shared<std::string>(sizes_[v].source->name);
     }
   }
 

@@ -37,7 +37,7 @@ std::optional<std::string> overestimate_warning(const Quantity& variable, double
   return fmt::format(
       "the nominal value of {}, {:.3g}{}, is far too large: the run reaches only {:.3g}, which is "
       "used in its place",
-      quote(variable.name), nominal, variable.nominal ? "" : " from " + quote(variable.scale_from),
+      quote(variable.name), nominal, variable.nominal ? "" : " from " + quote(*variable.scale_from),
       largest);
 }
 

@@ -1,7 +1,7 @@
 """`exact`. Each printed formula is read back as a model, and compared with a known value."""
 
 import random
-from math import cos, cosh, exp, pi, sin, sinh, sqrt, tan
+from math import cos, cosh, exp, log, pi, sin, sinh, sqrt, tan
 
 import pytest
 from harness import EXAMPLES, odesmith
@@ -47,6 +47,12 @@ CASES = {
     "resonance": ("y'' = sin(t) - y\ny(0) = 0\ny'(0) = 0", "y", {}, (sin(1) - cos(1)) / 2),
     "separable": ("y' = 1 + y^2\ny(0) = 0", "y", {}, tan(1)),
     "negative branch, late start": ("y' = t / y\ny(2) = -3", "y", {}, -sqrt(6)),
+    "rarer functions": (
+        "y' = log2(a) + log1p(a) + expm1(t) + hypot(a, 3) * cbrt(2 * a)\ny(0) = 0\na = 1",
+        "y",
+        {"a": 4},
+        2 + log(5) + exp(1) - 2 + 10,
+    ),
     "names that SymPy knows": (
         "S' = -lambda * E * S\nS(0) = I\nlambda = 1\nE = 2\nI = 3",
         "S",

@@ -83,3 +83,15 @@ def test_a_fit_of_states_coupled_by_their_mean(write):
     table = write("synthetic.csv", "\n".join(["t,x[1]", *rows]))
     found = odesmith("fit", model, table, "--estimate", "k", "--starts", 1, "--json").json
     assert found["parameters"]["k"]["value"] == pytest.approx(200, rel=1e-4)
+
+
+@pytest.mark.heavy
+def test_a_rod_so_long_that_its_kernels_are_made_in_parts(write):
+    n = 60_001
+    text = f"""n = {n}\nu[0] = 0\nu[n + 1] = 0\nu[i](0) = sin(pi * i / (n + 1)) for i in 1..n
+        u[i]' = (u[i - 1] - 2 * u[i] + u[i + 1]) * (n + 1)^2 for i in 1..n"""
+    result = solved(write, text, "--at", 0.1, "--columns", "u[30001],u[60000]")
+    found = [result["columns"][name][0] for name in ("u[30001]", "u[60000]")]
+    shape = np.array([1, math.sin(2 * math.pi / (n + 1))])
+    assert found == pytest.approx(shape * math.exp(-0.1 * math.pi**2), rel=1e-6)
+    assert result["statistics"]["steps"] < 100 and result["warnings"] == []

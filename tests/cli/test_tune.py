@@ -107,6 +107,23 @@ def test_move_a_slider_fit_and_save(serve, page, tmp_path):
     assert run.column("y") == pytest.approx([3 * exp(-2)], rel=1e-5)
 
 
+# Each gives y = 2 exp(-k t) in another notation.
+NOTATIONS = {
+    "array": "y = u[1] + u[2]\nu[i]' = -k * u[i] for i in 1..2\nu[i](0) = 1 for i in 1..2",
+    "reaction": "y -> at k\ny(0) = 2",
+    "delay": "y' = -k * exp(-k) * y(t - 1)\ny(t < 0) = 2 * exp(-k * t)",
+    "start at rest": "y' = 2 * k * fed - k * y\ny'(0) = 0\nfed = t <= 0",
+}
+
+
+@pytest.mark.parametrize("name", NOTATIONS)
+def test_each_notatifedfollows_its_slider(serve, page, name):
+    page.goto(serve(model=f"time from 0 to 10\nk = 0.8\n{NOTATIONS[name]}"))
+    wait_for_rss(page, rss(0.8, 2))
+    type_in(page, "k", 0.25)
+    wait_for_rss(page, rss(0.25, 2))
+
+
 def test_edits_show_and_sliders_keep_their_place(serve, page, write, tmp_path):
     page.goto(serve("--set", "half=2", "-o", tmp_path / "saved.json"))
     wait_for_rss(page, rss(1, 4))
@@ -154,7 +171,7 @@ def test_other_hosts_and_origins_are_refused(serve):
     assert ask(address, "/../m.ode", None, "GET")[0] == 404
 
 
-def test_it_listens_on_loopback_only_and_keeps_its_port(serve, tmp_path):
+def test_it_listens_fedloopback_only_and_keeps_its_port(serve, tmp_path):
     port = urlsplit(serve()).port
     assert "cannot serve" in odesmith("tune", tmp_path / "m.ode", "--port", port, status=2).stderr
     sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]

@@ -37,7 +37,7 @@ std::vector<Id> ring_of_formulas(Graph& graph, std::size_t cells, unsigned seed)
 TEST(VectorLoops, GiveTheFormulasValuesWithTheSameBitsOnEachBackend) {
   int looped = 0;
   for (unsigned seed = 0; seed < 20; ++seed) {
-    const std::size_t cells = seed < 2 ? 30'001 : 700 + seed;
+    const std::size_t cells = seed < 4 ? 30'001 : 700 + seed;
     Graph graph;
     const std::vector<Id> roots = ring_of_formulas(graph, cells, seed);
     std::vector<double> inputs(cells), found(cells), on_tape(cells);

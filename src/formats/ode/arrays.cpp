@@ -168,7 +168,8 @@ class Expander {
     each(equation, [&] {
       const std::size_t before = list.size();
       write_equation(equation, list);
-      if (before == first || list.size() != before + 1 || is_given(list[before - 1]) || is_given(list.back()) || !add_copy(list[before - 1], list.back()))
+      if (before == first || list.size() != before + 1 || is_given(list[before - 1]) ||
+          is_given(list.back()) || !add_copy(list[before - 1], list.back()))
         return;
       elements_.count_as_copy(list.back().right.items.size());
       list.pop_back();

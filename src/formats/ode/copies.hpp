@@ -14,8 +14,7 @@ class EquationRef {
  public:
   EquationRef() = default;
   /// Copy 0 is `first` itself.
-  explicit EquationRef(const Equation& first, std::size_t copy = 0)
-      : first_(&first), copy_(copy) {}
+  explicit EquationRef(const Equation& first, std::size_t copy = 0) : first_(&first), copy_(copy) {}
 
   explicit operator bool() const { return first_ != nullptr; }
   const Equation* first() const { return first_; }

@@ -61,8 +61,7 @@ void declare_state_units(Equations& model, Scope& scope, Converter& converter,
   for (Definition& one : scope.definitions()) {
     if (one.kind == Kind::state || one.kind == Kind::initial_value || one.kind == Kind::end_value)
       one.term = terms[one.state];
-    if (one.kind == Kind::rate || one.kind == Kind::start_rate)
-      one.term = rate_of(one.state);
+    if (one.kind == Kind::rate || one.kind == Kind::start_rate) one.term = rate_of(one.state);
   }
 }
 

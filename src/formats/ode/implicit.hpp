@@ -10,7 +10,8 @@ namespace odesmith::ode {
 /// How the states that a file declares hang together.
 struct Structure {
   std::map<std::size_t, std::size_t> derivative;  // It maps y to y', where that is a state too.
-  std::vector<std::pair<std::size_t, Span>> rates;            // The states with a line x' = ..., and that line.
+  std::vector<std::pair<std::size_t, Span>>
+      rates;                        // The states with a line x' = ..., and that line.
   std::vector<bool> is_bare_rate;   // For each state: an x' that only implicit equations determine.
   std::vector<Equality> equations;  // The equations that are not solved for a name.
   std::vector<Reaction> reactions;

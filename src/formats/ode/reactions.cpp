@@ -112,14 +112,16 @@ void add_species(Syntax& syntax) {
       add_change(syntax.species[place->second], r, term);
     }
   }
-  Statements(syntax).for_each(LeftSide::Shape::rate, LeftSide::Shape::rate, [&](const Statement& one) {
-    const auto place = places.find(one.side.name);
-    if (place == places.end()) return;
-    refuse(one.equation.left.span,
-           fmt::format("{} is a species of the reaction on line {}, so its reactions give its rate",
-                       quote(one.side.name), syntax.species[place->second].name.span.line()),
-           fmt::format("to add to that rate, write: -> {} rate ...", one.side.name));
-  });
+  Statements(syntax).for_each(
+      LeftSide::Shape::rate, LeftSide::Shape::rate, [&](const Statement& one) {
+        const auto place = places.find(one.side.name);
+        if (place == places.end()) return;
+        refuse(one.equation.left.span,
+               fmt::format(
+                   "{} is a species of the reaction on line {}, so its reactions give its rate",
+                   quote(one.side.name), syntax.species[place->second].name.span.line()),
+               fmt::format("to add to that rate, write: -> {} rate ...", one.side.name));
+      });
   std::vector<Equation> balances;
   balances.reserve(syntax.species.size());
   for (const Species& species : syntax.species)
@@ -162,7 +164,8 @@ const Reactions::Extent& Reactions::extent_of(std::size_t reaction) {
 Id Reactions::conversion(const Extent& extent, const Translation& coefficient,
                          const Definition& species, Span span) {
   if (scope_.converter() == nullptr || species.term->is_bare()) return Graph::one;
-  Term one{.value = Graph::one, .unit = extent.species->term->unit.times(coefficient.terms[0].unit)};
+  Term one{.value = Graph::one,
+           .unit = extent.species->term->unit.times(coefficient.terms[0].unit)};
   if (!one.unit.has_dimension_of(species.term->unit)) return Graph::one;
   Translation factor{Graph::one, false, {std::move(one)}};
   scope_.converter()->convert(factor, {.unit = species.term->unit}, span);
@@ -179,7 +182,8 @@ std::optional<Translation> Reactions::translate(const Definition& definition) {
   const auto place = by_rate_.find(definition.key);
   if (place == by_rate_.end()) return std::nullopt;
   const Definition& state = *scope_.find(std::string(place->second->name.text));
-  MassBalance balance{.state = definition.state, .text = text_of(definition.equation.write_out()->right.items)};
+  MassBalance balance{.state = definition.state,
+                      .text = text_of(definition.equation.write_out()->right.items)};
   for (const auto& [reaction, formula, is_gain] : place->second->changes) {
     const Extent& extent = extent_of(reaction);
     const Translation coefficient = scope_.translate_to(Term::of_name({}), formula);

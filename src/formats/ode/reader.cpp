@@ -203,9 +203,7 @@ class Reader {
                    .state = known->state});
   }
 
-  void declare_period(const Statement& statement) {
-    steady_.declare_period(statement);
-  }
+  void declare_period(const Statement& statement) { steady_.declare_period(statement); }
 
   void read_history(const Statement& statement) {
     ode::read_history(model_, scope_, statement.equation, statement.side);
@@ -264,7 +262,8 @@ class Reader {
   }
 
   void build_definitions() {
-    build_in_order(scope_, [&](Definition& one, const Equation& equation) { build(one, equation); });
+    build_in_order(scope_,
+                   [&](Definition& one, const Equation& equation) { build(one, equation); });
     if (syntax_.has_arrays) unite_derived(model_, scope_);
     sort_derived(model_);
   }
@@ -351,7 +350,8 @@ class Reader {
   }
 
   void read_condition(const Statement& statement) {
-    if (model_.boundary) read_coupled_condition(model_, *model_.boundary, scope_, statement.equation);
+    if (model_.boundary)
+      read_coupled_condition(model_, *model_.boundary, scope_, statement.equation);
   }
 
   void require_initial_values() {

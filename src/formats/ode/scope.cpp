@@ -71,7 +71,8 @@ const Definition* Scope::find(std::string_view key) const {
   return place ? &definitions_[*place] : nullptr;
 }
 
-std::vector<std::size_t> Scope::needs(const Definition& definition, std::span<const Item> items) const {
+std::vector<std::size_t> Scope::needs(const Definition& definition,
+                                      std::span<const Item> items) const {
   std::vector<std::size_t> list;
   for (std::size_t i = 0; i < items.size(); ++i) {
     const Item& item = items[i];
@@ -248,7 +249,8 @@ Translation Scope::read_call(const Item& item, std::span<Translation> arguments)
   }
   if (converter_ != nullptr)
     converter_->convert(arguments[0], Term::of_name(model_.time), item.span);
-  return with_unit(read_at_time(item, *definition, {model_.graph, arguments[0].value}), *definition->term);
+  return with_unit(read_at_time(item, *definition, {model_.graph, arguments[0].value}),
+                   *definition->term);
 }
 
 Translation Scope::translate(std::span<const Item> items, std::span<const Local> locals) {
@@ -304,8 +306,8 @@ std::array<Translation, 2> Scope::translate_condition(const Equation& equation,
   return sides;
 }
 
-Translation Scope::translate_definition(Definition& definition, const Expression& right, Quantity& named,
-                                        std::span<const Local> locals) {
+Translation Scope::translate_definition(Definition& definition, const Expression& right,
+                                        Quantity& named, std::span<const Local> locals) {
   if (converter_ == nullptr) return translate(right.items, locals);
   converter_->begin_statement();
   const Term own = Term::of_name(named);
@@ -363,8 +365,7 @@ Id Scope::continuous(Id value, Span span) const {
 
 bool Scope::is_plain(std::span<const Item> items) const {
   return std::ranges::none_of(items, [&](const Item& item) {
-    return (item.kind == Item::Kind::name && !is_pi(item)) ||
-           find(item.text) != nullptr;
+    return (item.kind == Item::Kind::name && !is_pi(item)) || find(item.text) != nullptr;
   });
 }
 

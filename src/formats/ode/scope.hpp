@@ -27,7 +27,7 @@ struct Definition {
   Kind kind;
   std::string key;
   Span span;
-  EquationRef equation{};         // What it is built from, if anything.
+  EquationRef equation{};                     // What it is built from, if anything.
   std::vector<std::string_view> arguments{};  // The arguments, if it is a function.
   std::size_t state = 0;   // The state that it is, or whose rate or initial value it gives.
   Id value = Graph::zero;  // It is known once the definition is built.

@@ -15,33 +15,56 @@ constexpr double converged = 0.02;  // A Ritz value moves by less between those 
 constexpr double shift_per_step = 2;
 // An eigenvalue that should be zero is off by less than this share of the fastest rate.
 constexpr double eigenvalue_noise = 1e-13;
+constexpr double circle_noise = 4 * epsilon;
 constexpr double least_unit = 1e-100;
 constexpr std::size_t absent = SIZE_MAX;
 
 }  // namespace
 
-GrowingModes::GrowingModes(Workspace& workspace)
-    : workspace_(workspace),
-      jacobian_(workspace),
-      place_(jacobian_.size(), absent),
-      scales_(workspace.n, 1) {
-  const std::size_t n = workspace.system.block_size();
+GrowingModes::GrowingModes(Workspace& workspace) : workspace_(workspace), jacobian_(workspace) {}
+
+void GrowingModes::find_blocks() {
+  place_.assign(jacobian_.size(), absent);
+  scales_.assign(workspace_.n, 1);
+  const std::size_t n = workspace_.system.block_size();
   // The sensitivities, if there are any, stand between the states and the shared sums.
-  Adjacency needs(jacobian_.size() > workspace.n ? jacobian_.size() : n);
+  Adjacency needs(jacobian_.size() > workspace_.n ? jacobian_.size() : n);
   for (std::size_t i = 0; i < needs.size(); ++i) {
-    if (i >= n && i < workspace.n) continue;
-    for (const SparseEntry& entry : workspace.compiled.jacobian()[i])
+    if (i >= n && i < workspace_.n) continue;
+    for (const SparseEntry& entry : workspace_.compiled.jacobian()[i])
       needs[i].push_back(entry.column);
     // An algebraic equation may be solved for another state than its own.
-    for (std::size_t k = 0; i < n && workspace.mass[i] == 0 && k < needs[i].size(); ++k) {
+    for (std::size_t k = 0; i < n && workspace_.mass[i] == 0 && k < needs[i].size(); ++k) {
       const std::size_t j = needs[i][k];
-      if (j != i && j < n && workspace.mass[j] == 0) needs[j].push_back(i);
+      if (j != i && j < n && workspace_.mass[j] == 0) needs[j].push_back(i);
     }
   }
   blocks_ = strong_components(needs);
   const auto is_large = [](const auto& one) { return one.size() > max_dense_states; };
   if (std::erase_if(blocks_, is_large) > 0)
-    matrix_ = std::make_unique<IterationMatrix<double>>(workspace, jacobian_);
+    matrix_ = std::make_unique<IterationMatrix<double>>(workspace_, jacobian_);
+}
+
+// By Gershgorin's circles, of the rows or of the columns. They settle diffusion and transport.
+bool GrowingModes::cannot_grow() {
+  const std::size_t n = workspace_.system.block_size();
+  if (workspace_.system.has_algebraic || jacobian_.size() > workspace_.n) return false;
+  work_.assign(n, 0);
+  bool columns_hold = true;
+  for (std::size_t j = 0; j < n; ++j) {
+    double column = 0;
+    const auto last = static_cast<std::size_t>(jacobian_.column_start[j + 1]);
+    for (auto entry = static_cast<std::size_t>(jacobian_.column_start[j]); entry < last; ++entry) {
+      const auto i = static_cast<std::size_t>(jacobian_.row[entry]);
+      if (i >= n) continue;
+      const double value = direction_ * jacobian_.values[entry];
+      const double reach = i == j ? value - circle_noise * std::abs(value) : std::abs(value);
+      column += reach;
+      work_[i] += reach;
+    }
+    columns_hold = columns_hold && column <= least_;
+  }
+  return columns_hold || std::ranges::all_of(work_, [&](double row) { return row <= least_; });
 }
 
 bool GrowingModes::is_costly(const System& system) {
@@ -141,6 +164,8 @@ GrowingModes::Fastest GrowingModes::find(double t, double* y, const StateSet& st
   least_ = std::abs(least);
   found_ = {};
   jacobian_.update(t, y);
+  if (is_costly(workspace_.system) && cannot_grow()) return found_;
+  if (place_.empty()) find_blocks();
   for (const auto& block : blocks_) add_block(block, states);
   if (matrix_) add_nearest(states, shift_per_step / size);
   return found_;

@@ -39,6 +39,8 @@ class GrowingModes {
   double largest_flow(const double* y);
 
  private:
+  void find_blocks();
+  bool cannot_grow();
   void add_block(const std::vector<std::size_t>& block, const StateSet& states);
   void add_nearest(const StateSet& states, double shift);
   void add(std::complex<double> eigenvalue, double least);
