@@ -58,8 +58,8 @@ class LoopFinder {
       }
       if (!others.empty()) add_straight_code(others);
     }
-    const auto straight = static_cast<double>(operations_);
-    if (cost_ > straight * (operations_ > cached_operations ? 3 : 0.8)) return {};
+    const auto straight = static_cast<double>(operations_ + copies_);
+    if (cost_ > straight * (operations_ + copies_ > cached_operations ? 3 : 0.8)) return {};
     for (std::size_t k = 0; k < loops_.size(); ++k) {
       const Lanes lanes = loops_[k].places->written
                               ? Lanes(loop_width, {Argument::state, Argument::result})
@@ -105,7 +105,10 @@ class LoopFinder {
   // False if values are shared in too long a chain.
   bool describe_nodes() {
     const auto use = [&](Id id) { facts(id).uses = facts(id).uses > 0 ? 2 : 1; };
-    for (const Assignment& output : outputs_) use(output.value);
+    for (const Assignment& output : outputs_) {
+      use(output.value);
+      copies_ += is_leaf(output.value) ? 1 : 0;
+    }
     for (const Id id : nodes_) {
       const Node node = graph_[id];
       std::ranges::for_each(node.operands(), use);
@@ -319,7 +322,7 @@ class LoopFinder {
   std::vector<Facts> facts_;
   std::vector<VectorLoop> loops_;
   std::vector<std::pair<Graph, std::vector<Assignment>>> bodies_;
-  std::size_t operations_ = 0;
+  std::size_t operations_ = 0, copies_ = 0;  // An output may only repeat a value.
   double cost_ = 0;
 };
 

@@ -90,6 +90,7 @@ using Row = std::vector<SparseEntry>;
 // The row of node `id` from the rows of its arguments.
 Row merge_rows(Graph& graph, Id id, std::array<std::span<const SparseEntry>, 3> rows) {
   Row merged;
+  merged.reserve(rows[0].size() + rows[1].size() + rows[2].size());
   while (true) {
     std::optional<std::size_t> column;
     for (const auto row : rows) {

@@ -18,6 +18,11 @@ constexpr double max_expanded_power = 16;  // Longer products are less accurate 
 
 bool is_commutative(Op op) { return op == Op::add || op == Op::mul || op == Op::equal; }
 
+// How many nodes a table of so many places takes. A huge one is filled further.
+std::size_t room_in(std::size_t places) {
+  return places <= quick_growth_below ? places / 2 : places / 4 * 3;
+}
+
 std::size_t hash_of(const Node& node) {
   const auto [a, b, c] = node.args;
   const std::uint64_t first = std::uint64_t{a} << 32U | b;
@@ -136,13 +141,12 @@ void Graph::shrink() {
 }
 
 Id Graph::intern(const Node& node) {
-  if (2 * nodes_.size() >= table_.size()) {
-    const std::size_t places =
-        std::max((table_.size() < quick_growth_below ? 4 : 2) * table_.size(),
-                 std::bit_ceil(2 * nodes_.size() + 1));
+  if (nodes_.size() >= room_in(table_.size())) {
+    std::size_t places = (table_.size() < quick_growth_below ? 4 : 2) * table_.size();
+    for (places = std::max<std::size_t>(places, 1); nodes_.size() >= room_in(places);) places *= 2;
     table_ = std::vector<Id>();
     table_.assign(places, vacant);
-    nodes_.reserve(std::min(table_.size() / 2, max_nodes));
+    nodes_.reserve(std::min(room_in(places), max_nodes));
     for (Id id = 0; id < nodes_.size(); ++id) {
       std::size_t place = hash_of(nodes_[id]) & (table_.size() - 1);
       while (table_[place] != vacant) place = (place + 1) & (table_.size() - 1);

@@ -30,7 +30,6 @@ Recorder::Recorder(Workspace& workspace, const ErrorWeights& weights)
     : workspace_(workspace),
       weights_(weights),
       width_(workspace.system.outputs.size()),
-      before_(workspace.n + workspace.system.slots),
       row_(width_),
       row_before_(width_) {
   Graph& graph = workspace.compiled.graph();
@@ -40,6 +39,7 @@ Recorder::Recorder(Workspace& workspace, const ErrorWeights& weights)
     ++copied_;
   if (copied_ < width_) computed_ = workspace.compiled.kernel(outputs.subspan(copied_));
   for (const Id id : outputs) reads_before_ |= graph[id].reads(Argument::work);
+  if (reads_before_) before_.resize(workspace.n + workspace.system.slots);
 }
 
 void Recorder::begin(const Job& job, Trajectory& trajectory, double direction) {
@@ -59,7 +59,7 @@ void Recorder::begin(const Job& job, Trajectory& trajectory, double direction) {
   next_row_ = 0;
   in_instant_ = false;
   aim_at_next_row();
-  most_held_ = job.spills ? 2 * rows_in_block(width_) + 8 : SIZE_MAX;
+  most_held_ = job.spills ? 2 * rows_in_block(width_) + 4 : SIZE_MAX;
   const std::size_t rows =
       std::min(times_.size(), most_held_) + (job.rows_per_step > 0 ? usual_steps : 0);
   trajectory.times.reserve(rows);

@@ -80,10 +80,8 @@ Solution solve_study(const std::shared_ptr<const Equations>& model, Study given,
                         choose_columns(equations, options.columns),
                         choose_varied(equations, options.sensitivity));
   const Study& study = simulation.study();
-  Solution solution{.time_name = equations.time.name,
-                    .names = simulation.names(),
-                    .group_name = study.group,
-                    .warnings = equations.warnings};
+  Solution solution{
+      .time_name = equations.time.name, .group_name = study.group, .warnings = equations.warnings};
   add_warnings(solution.warnings, study.warnings);
   Statistics& statistics = solution.statistics;
   statistics.backend = default_backend();
@@ -94,7 +92,7 @@ Solution solve_study(const std::shared_ptr<const Equations>& model, Study given,
   for (const Experiment& experiment : study.experiments) {
     const Stopwatch preparing;
     Job job = simulation.job(experiment);
-    job.spills = rows.spills(job.times.size(), solution.names.size()) &&
+    job.spills = rows.spills(job.times.size(), simulation.names().size()) &&
                  only_appends_rows(job, simulation.solver(experiment));
     statistics.seconds.compile += preparing.seconds();
     add_warnings(solution.warnings, start_warnings(equations, job.parameters));
@@ -104,7 +102,7 @@ Solution solve_study(const std::shared_ptr<const Equations>& model, Study given,
     if (!equations.networks.empty())
       ranges.add(experiment, with_settings(simulation.overrides(), experiment), job.from, job.to);
 
-    rows.add(result.trajectory, solution.names.size(), experiment.label);
+    rows.add(result.trajectory, simulation.names().size(), experiment.label);
     const Trajectory& trajectory = result.trajectory;
     add_warnings(solution.warnings, event_warnings(equations, trajectory));
     for (const std::string& warning : result.warnings)
@@ -119,6 +117,7 @@ Solution solve_study(const std::shared_ptr<const Equations>& model, Study given,
     }
   }
   add_warnings(solution.warnings, ranges.warnings());
+  solution.names = std::move(simulation).names();
   warn_of_undefined_values(rows, solution);
   return solution;
 }

@@ -16,7 +16,8 @@ class Simulation {
 
   const Study& study() const { return study_; }
   const Overrides& overrides() const { return overrides_; }
-  const std::vector<std::string>& names() const { return names_; }
+  const std::vector<std::string>& names() const& { return names_; }
+  std::vector<std::string> names() && { return std::move(names_); }
 
   /// The span and the rows that the options ask for.
   Job job(const Experiment& experiment);

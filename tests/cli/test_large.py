@@ -95,3 +95,13 @@ def test_a_rod_so_long_that_its_kernels_are_made_in_parts(write):
     shape = np.array([1, math.sin(2 * math.pi / (n + 1))])
     assert found == pytest.approx(shape * math.exp(-0.1 * math.pi**2), rel=1e-6)
     assert result["statistics"]["steps"] < 100 and result["warnings"] == []
+
+
+@pytest.mark.parametrize("n", [45, 50, 55, 60])
+def test_a_state_that_stays_zero_is_not_taken_for_growth(write, n):
+    text = f"""hub' = sum(300 * x[i] for i in 1..{n}) - 1000 * {n} * hub - hub * idle
+        x[i]' = 1000 * hub - 300 * x[i] for i in 1..{n}\nidle' = -idle * hub\ny' = 5 * hub - y
+        y(0) = 0\nidle(0) = 0\nhub(0) = 1\nx[i](0) = 0 for i in 1..{n}"""
+    result = solved(write, text, "--at", 100, "--columns", "y")
+    assert result["columns"]["y"] == pytest.approx([5 / (1 + n * 10 / 3)], rel=1e-6)
+    assert result["statistics"]["steps"] < 1000 and result["warnings"] == []

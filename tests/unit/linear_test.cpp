@@ -5,6 +5,7 @@
 
 #include "compiled.hpp"
 #include "integrate/linear/step_matrix.hpp"
+#include "integrate/linear/tridiagonal.hpp"
 
 namespace odesmith {
 namespace {
@@ -82,6 +83,36 @@ TEST(StepMatrix, NeverSolvesWithASingularMatrix) {
   const bool is_factored = matrix.factor(0, workspace.now, 1);
   matrix.solve(b.data(), x.data());
   EXPECT_FALSE(is_factored && std::isfinite(x[0]));
+}
+
+TEST(Tridiagonal, SolvesToRoundingOrDeclines) {
+  std::mt19937 random(1);
+  std::normal_distribution<double> normal;
+  int solved = 0, declined = 0;
+  for (int trial = 0; trial < 200; ++trial) {
+    const auto draw = [&] { return Complex(normal(random), trial % 2 * normal(random)); };
+    Tridiagonal<Complex> matrix;
+    std::vector<Complex> right;
+    for (int i = 0; i < 20; ++i) {
+      matrix.rows.push_back({draw(), draw() * (trial % 4 == 0 ? 1e-9 : 1), draw()});
+      right.push_back(draw());
+    }
+    const auto rows = matrix.rows;
+    const bool is_stable = matrix.factor();
+    ++(is_stable ? solved : declined);
+    if (!is_stable) continue;
+    std::vector<Complex> x = right;
+    matrix.solve(x.data());
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const Complex lower = i > 0 ? rows[i].lower * x[i - 1] : 0;
+      const Complex upper = i + 1 < x.size() ? rows[i].upper * x[i + 1] : 0;
+      const Complex own = rows[i].diagonal * x[i];
+      EXPECT_LT(std::abs(lower + own + upper - right[i]),
+                1e-12 * (std::abs(lower) + std::abs(own) + std::abs(upper)));
+    }
+  }
+  EXPECT_GT(solved, 50);
+  EXPECT_GT(declined, 40);
 }
 
 }  // namespace

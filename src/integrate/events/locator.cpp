@@ -83,7 +83,7 @@ Locator::Locator(Workspace& workspace, ZeroCrossings& zero_crossings)
     : workspace_(workspace),
       crossings_(zero_crossings),
       all_(workspace.system, untimed_switches(workspace.system)),
-      point_(2 * workspace.n),
+      point_(zero_crossings.size() > 0 ? 2 * workspace.n : 0),
       at_start_(zero_crossings.size()) {
   if (is_needed()) box_.resize(2 * workspace.n);
   if (all_.switches.size() < many_switches) return;

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t max_dense_states = 40;
 constexpr std::size_t krylov_size = 16, smaller_krylov_size = 12;
 constexpr double converged = 0.02;  // A Ritz value moves by less between those two sizes.
-constexpr double shift_per_step = 2;
+constexpr double shift_per_step = 2, farthest_mode = 1e6;
 // An eigenvalue that should be zero is off by less than this share of the fastest rate.
 constexpr double eigenvalue_noise = 1e-13;
 constexpr double circle_noise = 4 * epsilon;
@@ -136,7 +136,8 @@ void GrowingModes::add_nearest(const StateSet& states, double shift) {
   std::vector<std::complex<double>> rough;
   for (const auto value : projection.ritz_values(krylov_size)) {
     const auto eigenvalue = shift - direction_ / value;
-    if (!(eigenvalue.real() > least_)) continue;
+    // States that are left out or algebraic give values that are zero but for rounding.
+    if (!(eigenvalue.real() > least_ && std::abs(eigenvalue) < farthest_mode * shift)) continue;
     if (rough.empty()) rough = projection.ritz_values(smaller_krylov_size);
     const auto is_near = [&](auto other) {
       return std::abs(shift - direction_ / other - eigenvalue) < converged * eigenvalue.real();

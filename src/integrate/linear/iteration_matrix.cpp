@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <new>
 #include <numeric>
+#include <utility>
+
+#include "integrate/linear/tridiagonal.hpp"
 
 namespace odesmith {
 namespace {
@@ -12,6 +15,18 @@ namespace {
 // A pivot order is reused, which spares the search and all allocation, while the matrix is similar.
 constexpr int pivot_reuses = 50;
 constexpr double pivot_shift_range = 1e3, lost_quality = 0.01;
+constexpr std::size_t min_chain = 64;
+
+bool is_long_chain(const Jacobian& jacobian) {
+  for (std::size_t j = 0; j < jacobian.size(); ++j) {
+    const auto at = [&](int k) {
+      return static_cast<std::size_t>(jacobian.row[static_cast<std::size_t>(k)]);
+    };
+    if (at(jacobian.column_start[j]) + 1 < j || at(jacobian.column_start[j + 1] - 1) > j + 1)
+      return false;
+  }
+  return jacobian.size() >= min_chain;
+}
 
 }  // namespace
 
@@ -48,6 +63,8 @@ void Jacobian::update(double t, double* y) {
 
 template <class Scalar>
 struct IterationMatrix<Scalar>::Factors {
+  Tridiagonal<Scalar> chain;
+  bool is_chain = false, uses_chain = false;
   klu_common common{};
   klu_symbolic* symbolic = nullptr;
   klu_numeric* numeric = nullptr;
@@ -57,8 +74,30 @@ template <class Scalar>
 IterationMatrix<Scalar>::IterationMatrix(Workspace& workspace, Jacobian& jacobian)
     : workspace_(workspace), jacobian_(jacobian), factors_(std::make_unique<Factors>()) {
   klu_defaults(&factors_->common);
-  factors_->symbolic = klu_analyze(static_cast<int>(jacobian.size()), jacobian.column_start.data(),
-                                   jacobian.row.data(), &factors_->common);
+  factors_->is_chain = jacobian.size() == workspace.n && is_long_chain(jacobian);
+  if (!factors_->is_chain) analyse();
+}
+
+template <class Scalar>
+void IterationMatrix<Scalar>::analyse() {
+  factors_->symbolic =
+      klu_analyze(static_cast<int>(jacobian_.size()), jacobian_.column_start.data(),
+                  jacobian_.row.data(), &factors_->common);
+}
+
+template <class Scalar>
+bool IterationMatrix<Scalar>::factor_chain(Scalar shift) {
+  auto& rows = factors_->chain.rows;
+  rows.assign(workspace_.n, {});
+  for (std::size_t j = 0; j < rows.size(); ++j) {
+    const std::size_t own = jacobian_.diagonal[j];
+    rows[j].diagonal = shift * workspace_.mass[j] - jacobian_.values[own];
+    if (std::cmp_greater(own, jacobian_.column_start[j]))
+      rows[j - 1].upper = -jacobian_.values[own - 1];
+    if (std::cmp_less(own + 1, jacobian_.column_start[j + 1]))
+      rows[j + 1].lower = -jacobian_.values[own + 1];
+  }
+  return factors_->chain.factor();
 }
 
 template <class Scalar>
@@ -77,12 +116,15 @@ template <class Scalar>
 bool IterationMatrix<Scalar>::factor(Scalar shift) {
   constexpr bool real = std::is_same_v<Scalar, double>;
   ++workspace_.counts.factorizations;
+  factors_->uses_chain = factors_->is_chain && factor_chain(shift);
+  if (factors_->uses_chain) return true;
+  if (factors_->symbolic == nullptr) analyse();
   entries_.resize(jacobian_.row.size());
   for (std::size_t k = 0; k < entries_.size(); ++k) entries_[k] = -jacobian_.values[k];
   for (std::size_t i = 0; i < workspace_.n; ++i)
     entries_[jacobian_.diagonal[i]] += shift * workspace_.mass[i];
 
-  auto& [common, symbolic, numeric] = *factors_;
+  auto& [chain, is_chain, uses_chain, common, symbolic, numeric] = *factors_;
   int* starts = jacobian_.column_start.data();
   int* rows = jacobian_.row.data();
   auto* entries = reinterpret_cast<double*>(entries_.data());
@@ -113,7 +155,8 @@ bool IterationMatrix<Scalar>::factor(Scalar shift) {
 
 template <class Scalar>
 void IterationMatrix<Scalar>::solve(Scalar* x) {
-  auto& [common, symbolic, numeric] = *factors_;
+  if (factors_->uses_chain) return factors_->chain.solve(x);
+  auto& [chain, is_chain, uses_chain, common, symbolic, numeric] = *factors_;
   if (numeric == nullptr) {
     std::fill_n(x, workspace_.n, std::numeric_limits<double>::quiet_NaN());
     return;

@@ -27,7 +27,8 @@ class Jacobian {
   Kernel kernel_;
 };
 
-/// The sparse LU factors of shift * M - J, with partial pivoting (KLU).
+/// The sparse LU factors of shift * M - J, with partial pivoting (KLU). A tridiagonal matrix does
+/// without, as long as that is stable.
 template <class Scalar>
 class IterationMatrix {
  public:
@@ -50,6 +51,9 @@ class IterationMatrix {
 
  private:
   struct Factors;
+  void analyse();
+  bool factor_chain(Scalar shift);
+
   Workspace& workspace_;
   Jacobian& jacobian_;
   std::vector<Scalar> entries_, bordered_;

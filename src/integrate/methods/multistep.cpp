@@ -32,7 +32,7 @@ class MultistepStepper final : public Stepper {
         is_stiff_(stiff),
         formulas_(stiff ? bdf_formulas() : adams_formulas()),
         corrector_(workspace, stiff),
-        history_((formulas_.size() + 1) * n_),
+        history_(formulas_.size() * n_),
         predicted_(history_),
         dense_(history_),
         correction_(n_),
