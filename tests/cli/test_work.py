@@ -11,11 +11,14 @@ from harness import DATA, odesmith
 
 PROBLEMS = DATA / "problems"
 PINS = {row["name"]: row for row in csv.DictReader((PROBLEMS / "work.csv").open())}
+# Rounding decides whether `auto` begins this one with some thousand cheap explicit steps.
+OPTIONS = {"ring_modulator": ["--method", "radau"]}
 
 
 @pytest.mark.parametrize("name", sorted(model.stem for model in PROBLEMS.glob("*.ode")))
 def test_the_work_stays_near_its_pin(name):
-    statistics = odesmith("simulate", PROBLEMS / f"{name}.ode", "--json").json["statistics"]
+    run = odesmith("simulate", PROBLEMS / f"{name}.ode", "--json", *OPTIONS.get(name, []))
+    statistics = run.json["statistics"]
     counts = {key: statistics[key] for key in ("steps", "rhs_evaluations", "factorizations")}
     # Another compiler rounds differently, and so takes slightly other steps.
     assert counts == {key: pytest.approx(int(PINS[name][key]), rel=0.15, abs=3) for key in counts}
