@@ -144,6 +144,7 @@ std::string stability_of(const Equations& model, const Path& path, const AtRest&
 
 std::string values_in_words(const Equations& model, std::span<const double> point) {
   std::vector<std::string> values;
+  values.reserve(model.states.size());
   for (std::size_t i = 0; i < model.states.size(); ++i)
     values.push_back(fmt::format("{} = {:.6g}", printable(model.states[i].name), point[i] + 0.0));
   return values.size() > max_listed_values ? "" : ", at " + in_words(values);

@@ -116,9 +116,9 @@ class RunCurves {
     std::ranges::stable_sort(order, {}, [&](std::size_t run) { return setting(run, x); });
     std::map<std::vector<double>, std::vector<std::size_t>> by_others;
     for (const std::size_t run : order) {
-      std::vector<double> others;
+      std::vector<double> others(runs_.varied.size());
       for (std::size_t k = 0; k < runs_.varied.size(); ++k)
-        others.push_back(k == x ? 0 : setting(run, k));
+        others[k] = k == x ? 0 : setting(run, k);
       by_others[others].push_back(run);
       if (by_others.size() > max_labelled_curves) break;
     }

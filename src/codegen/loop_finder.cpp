@@ -290,7 +290,11 @@ class LoopFinder {
         const Node node = graph_[pending.back().first];
         if (pending.back().second < arity(node.op)) {
           const Id arg = node.args[pending.back().second++];
-          is_leaf(arg) ? results.push_back(input(arg)) : pending.push_back({arg, 0});
+          if (is_leaf(arg)) {
+            results.push_back(input(arg));
+          } else {
+            pending.emplace_back(arg, 0);
+          }
           continue;
         }
         std::array<Id, 3> args{};

@@ -72,6 +72,7 @@ std::vector<std::pair<std::string, std::string>> balance_formulas(const Equation
     roots.push_back(balance.text.empty() ? model.states[balance.state].equation : Graph::zero);
   const auto formulas = formulas_of(model, roots);
   std::vector<std::pair<std::string, std::string>> lines;
+  lines.reserve(model.balances.size());
   for (const MassBalance& balance : model.balances) {
     lines.emplace_back(model.states[balance.state].name,
                        balance.text.empty() ? formulas[lines.size()].text : balance.text);

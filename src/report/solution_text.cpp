@@ -25,7 +25,8 @@ class PieceWriter {
   explicit PieceWriter(const TextSink& sink) : sink_(sink) {}
 
   void add(std::string_view text) {
-    if ((text_ += text).size() >= piece_bytes) flush();
+    text_ += text;
+    if (text_.size() >= piece_bytes) flush();
   }
   void flush() {
     sink_(text_);

@@ -272,7 +272,8 @@ class PanelDrawing {
     std::size_t k = 0;
     for (const Series& series : panel_.series) {
       if (!series.in_legend) continue;
-      if (++k == room && k < listed) return label(fmt::format("and {} more", listed - k + 1));
+      ++k;
+      if (k == room && k < listed) return label(fmt::format("and {} more", listed - k + 1));
       const bool two = has_room_for_two && !series.curve.empty();
       if (!series.curve.empty())
         svg_ += fmt::format("<path d=\"M{} {}h26\" {}/>\n", x, y, stroke(series));

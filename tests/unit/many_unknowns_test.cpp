@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "api/access.hpp"
@@ -33,9 +34,7 @@ TEST(Objective, AllWaysGiveTheGradientThroughAnEquilibration) {
   for (const std::size_t n : {2, 10}) {
     std::string text = "u = 1\n";
     for (std::size_t i = 0; i < n; ++i) {
-      const std::string own = std::to_string(i);
-      text += "x" + own + "' = u*b" + own + " - k" + own + "*x" + own + "\nx" + own + "(0) = 1\n";
-      text += "b" + own + " = 1\nk" + own + " = 1\n";
+      text += fmt::format("x{0}' = u*b{0} - k{0}*x{0}\nx{0}(0) = 1\nb{0} = 1\nk{0} = 1\n", i);
     }
     Problem problem{.model = Access::equations(Model::parse(text)), .observables = {{}}};
     const Equations& model = *problem.model;
@@ -46,7 +45,8 @@ TEST(Objective, AllWaysGiveTheGradientThroughAnEquilibration) {
         const std::size_t parameter = require_parameter(model, letter + std::to_string(i), "");
         condition.setup.overrides[parameter] = 1;
         condition.setup.unknowns[parameter] = problem.unknowns.size();
-        problem.unknowns.push_back({.guess = 0.3 + 0.2 * problem.unknowns.size()});
+        problem.unknowns.push_back(
+            {.guess = 0.3 + 0.2 * static_cast<double>(problem.unknowns.size())});
       }
       condition.data.push_back({.time = 1, .value = 0, .observable = 0, .output = i, .sd = 1});
       condition.carried.push_back(i);

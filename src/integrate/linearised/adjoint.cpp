@@ -85,8 +85,8 @@ class AdjointSweep final : LinearEquations {
   // Adds `factor` times row `i` of B to the slots' part of `y`.
   void add_forcing(std::size_t i, double factor, double* y) const {
     const LinearMap& rhs = system_.rhs;
-    for (std::size_t k = rhs.starts[i + 1]; k-- > rhs.starts[i] && rhs.columns[k] >= n_;)
-      y[rhs.columns[k]] += factor * rhs.values[k];
+    for (std::size_t k = rhs.starts[i + 1]; k > rhs.starts[i] && rhs.columns[k - 1] >= n_; --k)
+      y[rhs.columns[k - 1]] += factor * rhs.values[k - 1];
   }
 
   // Hands what depends on the algebraic states to the variables that determine them.

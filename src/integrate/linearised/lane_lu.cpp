@@ -113,10 +113,11 @@ void LaneLu::plan(const Elimination& order) {
       pivots_.push_back({index(k), place(k, k), index(below_.size()), index(updates_.size())});
       if (!earlier[k].empty()) add_line(k, earlier[k], unit);
     }
-    for (auto pivot = block.rbegin(); pivot != block.rend(); ++pivot) {
+    for (const auto& pivot : std::views::reverse(block)) {
       std::vector<Term> later;
-      for (const std::size_t j : pivot->right) later.push_back({place(pivot->index, j), index(j)});
-      add_line(pivot->index, later, place(pivot->index, pivot->index));
+      later.reserve(pivot.right.size());
+      for (const std::size_t j : pivot.right) later.push_back({place(pivot.index, j), index(j)});
+      add_line(pivot.index, later, place(pivot.index, pivot.index));
     }
   }
 }
@@ -211,9 +212,9 @@ void LaneLu::solve_transposed(double* x) {
               &pivoting_->common);
     return;
   }
-  for (auto line = lines_.rbegin(); line != lines_.rend(); ++line) {
-    const double own = x[line->row] *= values_[line->scale];
-    for (Index k = line->first; k < line->last; ++k)
+  for (const auto& line : std::views::reverse(lines_)) {
+    const double own = x[line.row] *= values_[line.scale];
+    for (Index k = line.first; k < line.last; ++k)
       x[terms_[k].row] -= values_[terms_[k].value] * own;
   }
 }

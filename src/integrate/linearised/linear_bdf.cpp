@@ -103,7 +103,8 @@ double LinearBdf::attempt(LinearEquations& equations, double x) {
 void LinearBdf::choose_next(LinearEquations& equations, double x, double error) {
   double growth = known_ == 1 ? max_growth[1] : growth_for(error, order_);
   last_order_ = order_;
-  if (++steps_ < steps_of_a_start || steps_ % steps_per_review == 0) {
+  ++steps_;
+  if (steps_ < steps_of_a_start || steps_ % steps_per_review == 0) {
     for (const std::size_t order : {last_order_ - 1, last_order_ + 1}) {
       if (order == 0 || order > max_order || order >= known_) continue;
       const double other = growth_for(error_at_order(equations, order, x), order);

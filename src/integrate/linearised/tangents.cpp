@@ -75,7 +75,8 @@ class TangentSweep final : LinearEquations {
 
   void add_forcing(std::size_t i, double* target) {
     const LinearMap& rhs = system_.rhs;
-    for (std::size_t k = rhs.starts[i + 1]; k-- > rhs.starts[i] && rhs.columns[k] >= n_;) {
+    for (std::size_t k = rhs.starts[i + 1]; k > rhs.starts[i] && rhs.columns[k - 1] >= n_;) {
+      --k;
       const auto [first, last] = used_[rhs.columns[k]];
       const double* source = lanes(rhs.columns[k]);
       const double value = rhs.values[k];

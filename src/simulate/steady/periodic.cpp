@@ -106,6 +106,7 @@ class PeriodicFinder final : public StartFinder {
     job_.max_steps = asked.max_steps;
     require_samples(*model_, job_);
     std::vector<double> guess;
+    guess.reserve(starts_.size());
     for (const SteadyStart& start : starts_) guess.push_back(job_.parameters[start.guess]);
     return guess;
   }

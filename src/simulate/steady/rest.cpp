@@ -94,6 +94,7 @@ class RestFinder final : public StartFinder {
     Job job = at_start(asked);
     const std::vector<double> parameters = values_in(moving_, request_.given, job);
     std::vector<double> guess;
+    guess.reserve(starts_.size());
     for (const SteadyStart& start : starts_) guess.push_back(parameters[start.guess]);
     std::optional<std::vector<double>> root = solve(job, guess);
     if (root && !is_isolated(job, *root)) root.reset();
