@@ -61,8 +61,8 @@ def brusselator(folder: Path) -> None:
     peer = build_peer(folder)
     model, result = folder / "brusselator.ode", folder / "rows.csv"
     model.write_text(BRUSSELATOR)
-    print("| States | odesmith, s | Error | MB | CVODE, s | Error | Its rtol | Ratio |")
-    print("| --- " * 8 + "|")
+    print("| States | odesmith, s | Error | CVODE, s | Error | Its rtol | Ratio |")
+    print("| --- " * 7 + "|")
     tolerances = PEER_TOLERANCES
     for side in SIDES:
         reference = run_peer(peer, side, REFERENCE_RTOL)[1]
@@ -70,7 +70,7 @@ def brusselator(folder: Path) -> None:
         def error(values: np.ndarray, known: np.ndarray = reference) -> float:
             return float((np.abs(values - known) / np.abs(known).max(axis=0)).max())
 
-        seconds, memory = measure(["simulate", model, "--set", f"n={side}", "-o", result])
+        seconds, _ = measure(["simulate", model, "--set", f"n={side}", "-o", result])
         with result.open() as rows:
             own = error(np.array([row[1::STRIDE] for row in csv.reader(rows)][2:], dtype=float))
         for rtol in tolerances:
@@ -81,7 +81,7 @@ def brusselator(folder: Path) -> None:
         # The next grid needs about the same tolerance.
         tolerances = [one for one in PEER_TOLERANCES if one < 4 * rtol]
         print(
-            f"| {2 * side**2:,} | {seconds:.2f} | {own:.0e} | {memory:.0f} | {peer_seconds:.2f} "
+            f"| {2 * side**2:,} | {seconds:.2f} | {own:.0e} | {peer_seconds:.2f} "
             f"| {error(values):.0e} | {rtol:.0e} | {seconds / peer_seconds:.2f} |",
             flush=True,
         )

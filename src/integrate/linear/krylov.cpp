@@ -30,21 +30,6 @@ void add_multiple(double factor, const double* __restrict x, double* __restrict 
   for (std::size_t i = 0; i < n; ++i) sum[i] += factor * x[i];
 }
 
-// A stencil's rows are so short that a loop's own work would count.
-[[gnu::always_inline]] inline double row_times(const double* entries, const std::uint32_t* column,
-                                               std::size_t first, std::size_t last,
-                                               const double* x) {
-  const auto term = [&](std::size_t k) { return entries[k] * x[column[k]]; };
-  double sum = 0;
-  for (; first + 3 < last; first += 3) sum += term(first) + term(first + 1) + term(first + 2);
-  switch (last - first) {
-    case 3: return sum + term(first) + (term(first + 1) + term(first + 2));
-    case 2: return sum + term(first) + term(first + 1);
-    case 1: return sum + term(first);
-    default: return sum;
-  }
-}
-
 // An order with the same incomplete factors as the model's own, in which a row seldom needs the one
 // just before it. So a processor can overlap the rows of a substitution.
 std::vector<std::uint32_t> in_wavefronts(const Jacobian& jacobian) {
@@ -77,6 +62,9 @@ KrylovSolver::KrylovSolver(Workspace& workspace, const Jacobian& jacobian, int m
       source_(column_),
       entries_(column_.size()),
       factors_(column_.size()),
+      shifted_mass_(n_),
+      ones_(n_, 1),
+      per_pivot_(n_),
       units_(n_),
       per_unit_(n_),
       mass_(n_),
@@ -97,6 +85,11 @@ KrylovSolver::KrylovSolver(Workspace& workspace, const Jacobian& jacobian, int m
       source_[next[i]++] = static_cast<std::uint32_t>(k);
     }
   }
+  const auto row_end = std::span(row_start_).subspan(1);
+  for (std::size_t i = 0; i < n_; ++i) next[i] = diagonal_[i] + 1;
+  matrix_ = {StripedRows::Use::product, row_start_, row_end, column_};
+  lower_ = {StripedRows::Use::forward, row_start_, diagonal_, column_};
+  upper_ = {StripedRows::Use::backward, next, row_end, column_};
 }
 
 bool KrylovSolver::factor(double shift) {
@@ -131,27 +124,22 @@ bool KrylovSolver::factor(double shift) {
     const double per_pivot =
         1 / (plain * std::clamp(1 + compensated_share * dropped / plain, least_pivot_share, 2.0));
     if (!std::isfinite(per_pivot)) return false;
-    factors_[diagonal_[i]] = per_pivot;
+    factors_[diagonal_[i]] = per_pivot_[i] = per_pivot;
     for (std::uint32_t k = diagonal_[i] + 1; k < last; ++k) factors_[k] *= per_pivot;
   }
+  matrix_.set(entries_, 1);
+  lower_.set(factors_, -1);
+  upper_.set(factors_, -1);
   return true;
 }
 
 void KrylovSolver::precondition(double* x) const {
-  const double* factors = factors_.data();
-  const std::uint32_t *column = column_.data(), *start = row_start_.data(),
-                      *diagonal = diagonal_.data();
-  for (std::size_t i = 0; i < n_; ++i) x[i] -= row_times(factors, column, start[i], diagonal[i], x);
-  for (std::size_t i = n_; i-- > 0;)
-    x[i] =
-        x[i] * factors[diagonal[i]] - row_times(factors, column, diagonal[i] + 1, start[i + 1], x);
+  lower_.apply(ones_.data(), x, x);
+  upper_.apply(per_pivot_.data(), x, x);
 }
 
-void KrylovSolver::multiply(double shift, const double* x, double* result) const {
-  const double *entries = entries_.data(), *mass = mass_.data();
-  const std::uint32_t *column = column_.data(), *start = row_start_.data();
-  for (std::size_t i = 0; i < n_; ++i)
-    result[i] = shift * mass[i] * x[i] + row_times(entries, column, start[i], start[i + 1], x);
+void KrylovSolver::multiply(const double* x, double* result) const {
+  matrix_.apply(shifted_mass_.data(), x, result);
 }
 
 double* KrylovSolver::basis(std::size_t k) {
@@ -161,7 +149,7 @@ double* KrylovSolver::basis(std::size_t k) {
 
 // Improves the solution, whose residual of this `length` is the first vector of the basis. Returns
 // the length that is left.
-double KrylovSolver::cycle(double shift, double length, double allowed, int& iterations_left) {
+double KrylovSolver::cycle(double length, double allowed, int& iterations_left) {
   std::array<std::array<double, restart_length + 1>, restart_length> columns{};
   std::array<double, restart_length + 1> cosines{}, sines{}, right{length};
   std::size_t count = 0;
@@ -172,7 +160,7 @@ double KrylovSolver::cycle(double shift, double length, double allowed, int& ite
     const double per_norm = 1 / norm;
     for (std::size_t i = 0; i < n_; ++i) last[i] *= per_norm;
     double* next = basis(count + 1);
-    multiply(shift, last, next);
+    multiply(last, next);
     precondition(next);
     auto& column = columns[count];
     for (std::size_t j = 0; j <= count; ++j) {
@@ -203,6 +191,7 @@ double KrylovSolver::cycle(double shift, double length, double allowed, int& ite
 bool KrylovSolver::solve(double shift, const double* b, double* x, double allowed) {
   const std::size_t states = workspace_.n;
   allowed *= std::sqrt(static_cast<double>(states));
+  for (std::size_t i = 0; i < n_; ++i) shifted_mass_[i] = shift * mass_[i];
   for (std::size_t i = 0; i < n_; ++i)
     right_[i] = order_[i] < states ? b[order_[i]] * per_unit_[i] : 0;
   std::ranges::fill(solution_, 0);
@@ -212,14 +201,14 @@ bool KrylovSolver::solve(double shift, const double* b, double* x, double allowe
     if (length == infinity) {
       std::ranges::copy(right_, residual);
     } else {
-      multiply(shift, solution_.data(), residual);
+      multiply(solution_.data(), residual);
       for (std::size_t i = 0; i < n_; ++i) residual[i] = right_[i] - residual[i];
     }
     precondition(residual);
     length = std::sqrt(dot(residual, residual, n_));
     if (!(length < infinity)) return false;
     if (length <= allowed) add_multiple(1, residual, solution_.data(), n_);
-    if (length > allowed) length = cycle(shift, length, allowed, iterations_left);
+    if (length > allowed) length = cycle(length, allowed, iterations_left);
   }
   for (std::size_t i = 0; i < n_; ++i) {
     if (order_[i] < states) x[order_[i]] = solution_[i] * units_[i];

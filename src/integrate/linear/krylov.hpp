@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "integrate/linear/iteration_matrix.hpp"
+#include "integrate/linear/striped_rows.hpp"
 
 namespace odesmith {
 
@@ -24,8 +25,8 @@ class KrylovSolver {
 
  private:
   void precondition(double* x) const;
-  void multiply(double shift, const double* x, double* result) const;
-  double cycle(double shift, double length, double allowed, int& iterations_left);
+  void multiply(const double* x, double* result) const;
+  double cycle(double length, double allowed, int& iterations_left);
   double* basis(std::size_t k);
 
   Workspace& workspace_;
@@ -37,6 +38,8 @@ class KrylovSolver {
   std::vector<std::uint32_t> row_start_, diagonal_, column_, source_;
   std::vector<double> entries_;  // Of -J.
   std::vector<double> factors_;  // The diagonal is inverted, and U is divided by it.
+  StripedRows matrix_, lower_, upper_;
+  std::vector<double> shifted_mass_, ones_, per_pivot_;  // Their diagonals.
   std::vector<double> units_, per_unit_, mass_, right_, solution_;
   std::vector<std::vector<double>> basis_;
 };
