@@ -113,6 +113,9 @@ struct [[nodiscard]] Fit {
   std::string time_unit{};
   std::size_t measurements = 0;
   double rss = 0, nllh = 0, aic = 0;
+  /// Only a PEtab problem has these. The posterior is the likelihood times all priors.
+  std::optional<double> chi2{}, log_posterior{};
+  Values log_prior{};
   std::map<std::string, double> rmse;
   bool converged = false;
   std::int64_t rhs_evaluations = 0;

@@ -62,7 +62,10 @@ Equations sort_equations(ParsedModel parsed) {
   model.balances = std::move(parsed.balances);
   if (parsed.constraints) {
     const auto left_over = assign_constraints(model, *parsed.constraints);
-    if (!left_over) return std::move(model);
+    if (!left_over) {
+      model.reactions = std::move(parsed.reactions);
+      return std::move(model);
+    }
     if (!parsed.dae) {
       refuse(*left_over, "this equation has no unknown left to determine",
              "an equation among states alone (index above 1) is not supported");

@@ -143,6 +143,7 @@ struct Equations {
   std::vector<std::string> warnings;  // They were found while loading.
   double load_seconds = 0;
   std::vector<MassBalance> balances;  // Of the species. Their rates are in the states' equations.
+  std::vector<Reaction> reactions;    // Those of the balances, unless states were chosen anew.
   std::vector<Loop> loops;
   bool has_parameter_arrays = false;
   /// The parameters that fix sizes and indices, and those whose definitions were replaced.

@@ -31,6 +31,7 @@ struct Event {
     std::optional<Id> priority{};
     bool persistent = true;  // The event acts even if its condition has turned false again.
     bool fires_at_start = false;
+    bool leads = false;  // The events after it in the list see only what it leaves behind.
   };
 
   std::variant<When, Every, On> trigger;

@@ -73,6 +73,8 @@ struct Condition {
   std::vector<std::size_t> carried{};    // The states that start from that steady state.
 };
 
+struct PetabOrigin;
+
 /// The one estimation problem that a model with tables, or a PEtab file, becomes.
 struct Problem {
   /// An output's derivative by a parameter that only outputs read, as one more output.
@@ -91,6 +93,7 @@ struct Problem {
   std::vector<Condition> conditions;
   std::map<std::string, double> fixed;
   std::vector<std::string> warnings;
+  std::shared_ptr<const PetabOrigin> petab{};  // The tables that it was read from, if any.
 };
 
 }  // namespace odesmith
