@@ -53,7 +53,7 @@ add_layer(fit USES ensemble)
 add_layer(analyse USES ensemble OPTIONS ${cold_options})
 add_layer(report USES model PUBLIC output OPTIONS ${cold_options})
 add_layer(api USES formats fit analyse report
-  PUBLIC analyse data fit model recording simulate sweep)
+  PUBLIC analyse data export fit model petab recording simulate sweep)
 
 # Parsing these is a third of the time of most files.
 target_precompile_headers(odesmith_base PRIVATE
@@ -63,7 +63,7 @@ embed_text(odesmith_analyse analyse/closed_form.py analyse/free_constants.py ana
 
 set_source_files_properties(src/base/source.cpp PROPERTIES
   COMPILE_DEFINITIONS ODESMITH_LIBICU="${ICU_LOADED_LIBRARY}")
-set_source_files_properties(src/formats/sbml/document.cpp PROPERTIES
+set_source_files_properties(src/formats/sbml/flatten.cpp PROPERTIES
   COMPILE_DEFINITIONS ODESMITH_LIBSBML="${SBML_LIBRARY}")
 set_source_files_properties(src/formats/data/archive.cpp PROPERTIES
   COMPILE_DEFINITIONS ODESMITH_LIBZIP="${ZIP_LIBRARY}")

@@ -28,9 +28,10 @@ struct ParameterInfo {
 class Model {
  public:
   /// Reads a model file; `name` picks one model of a file with several. `encoding` is that of a
-  /// file with no byte-order mark, and UTF-8 if empty. Throws `InputError`.
+  /// file with no byte-order mark, and UTF-8 if empty. `ignore_fast` reads SBML's fast reactions as
+  /// ordinary ones. Throws `InputError`.
   static Model load(const std::filesystem::path& file, const std::string& name = {},
-                    const std::string& encoding = {});
+                    const std::string& encoding = {}, bool ignore_fast = false);
 
   /// Does what `load` would do if `file` held `text`. So a model can travel as its text.
   static Model read(const std::string& file, std::string_view text, const std::string& name = {});

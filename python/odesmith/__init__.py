@@ -7,6 +7,7 @@ from odesmith._fit import Estimate, Fit
 from odesmith._ivp import solve_ivp
 from odesmith._likelihood import Likelihood
 from odesmith._model import Model, fit_petab, load, petab_likelihood
+from odesmith._petab import PetabSimulation, simulate_petab
 from odesmith._solution import Solution, SolveError
 from odesmith._sweep import Sweep
 from odesmith._textbook import converge, exact
@@ -22,6 +23,7 @@ __all__ = [
     "Likelihood",
     "Model",
     "OdesmithWarning",
+    "PetabSimulation",
     "Solution",
     "SolveError",
     "Sweep",
@@ -31,5 +33,6 @@ __all__ = [
     "fit_petab",
     "load",
     "petab_likelihood",
+    "simulate_petab",
     "solve_ivp",
 ]

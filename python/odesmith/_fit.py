@@ -55,6 +55,7 @@ class Fit:
         self._core: _core.Fit | None = core
         self._json = core.json()
         self._text = core.text()
+        self._table = _core.petab_parameter_table(core) if isinstance(subject, str) else None
         self.values = core.values()
         self.details: dict[str, Any] = json.loads(self._json)
         self.parameters = {
@@ -64,6 +65,7 @@ class Fit:
         self.rss: float | None = self.details["rss"]
         self.nllh: float | None = self.details["nllh"]
         self.aic: float | None = self.details["aic"]
+        self.chi2: float | None = self.details.get("chi2")
         self.rmse: dict[str, float] = self.details["rmse"]
         self.converged: bool = self.details["converged"]
         self.warnings: list[str] = self.details["warnings"]
@@ -72,8 +74,13 @@ class Fit:
         return vars(self) | {"_core": None}
 
     def save(self, file: Path) -> None:
-        """Writes the fit file, which `params` and `--params` read."""
-        pathlib.Path(file).write_text(self._json, encoding="utf-8")
+        """Writes the fit file, which `params` and `--params` read; or, to a .tsv file, the
+        parameter table of a PEtab problem."""
+        path = pathlib.Path(file)
+        text = self._table if path.suffix.lower() == ".tsv" else self._json
+        if text is None:
+            raise _core.InputError("only the fit of a PEtab problem has a parameter table")
+        path.write_text(text, encoding="utf-8")
 
     def report(self, file: Path) -> None:
         """Writes the whole fit as one HTML page. A fit from a pickle is first done again."""

@@ -6,6 +6,7 @@ import html
 import importlib.util
 import json
 import os
+import pathlib
 import sys
 from collections.abc import Mapping
 from dataclasses import fields
@@ -134,6 +135,12 @@ class Model:
         warn(result.warnings)
         return result
 
+    def export(self, file: Path, **options: Unpack[_options.ValueOptions]) -> None:
+        """Writes the model as SBML or in the `.ode` notation, as the file's name says."""
+        text, warnings = _core.export(self._handle.core, os.fspath(file), prepared(options))
+        warn(warnings)
+        pathlib.Path(file).write_text(text, encoding="utf-8")
+
     def __str__(self) -> str:
         return self._handle.core.equations()
 
@@ -156,9 +163,14 @@ def _wrap(core: _core.Model, chosen: str) -> Model:
     return model
 
 
-def load(path: Path, model: str = "", encoding: str | None = None) -> Model:
-    """Reads a `.ode`, Modelica or SBML file. `model` picks one model of a Modelica file."""
-    return _wrap(_core.Model.load(os.fspath(path), model, encoding or ""), model)
+def load(
+    path: Path, model: str = "", encoding: str | None = None, *, ignore_fast: bool = False
+) -> Model:
+    """Reads a `.ode`, Modelica or SBML file, or a COMBINE archive.
+
+    `model` picks one model of a Modelica file, or one task of an archive.
+    """
+    return _wrap(_core.Model.load(os.fspath(path), model, encoding or "", ignore_fast), model)
 
 
 def fit_petab(

@@ -15,6 +15,7 @@ namespace nb = nanobind;
 
 void bind_simulate(nb::module_& module);
 void bind_fit(nb::module_& module);
+void bind_formats(nb::module_& module);
 void bind_trace(nb::module_& module);
 
 using Numbers = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;

@@ -32,8 +32,8 @@ nb::dict parameters_of(const Model& model) {
 void bind_model(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def_static("load",
-                  [](const std::string& file, const std::string& name,
-                     const std::string& encoding) { return Model::load(file, name, encoding); })
+                  [](const std::string& file, const std::string& name, const std::string& encoding,
+                     bool ignore_fast) { return Model::load(file, name, encoding, ignore_fast); })
       .def_static("read", [](const std::string& file, const std::string& text,
                              const std::string& name) { return Model::read(file, text, name); })
       .def("source",
@@ -126,6 +126,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_model(module);
   bind_simulate(module);
   bind_fit(module);
+  bind_formats(module);
   bind_trace(module);
   module.def("check", check_model);
   module.def("diagnose", diagnose_model);

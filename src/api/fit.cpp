@@ -4,12 +4,9 @@
 #include <set>
 
 #include "analyse/analyses.hpp"
+#include "api/access.hpp"
 #include "api/problems.hpp"
 #include "fit/curves.hpp"
-#include "formats/petab/reader.hpp"
-#include "formats/sbml/reader.hpp"
-#include "lower/sort.hpp"
-#include "report/formulas.hpp"
 
 namespace odesmith {
 namespace {
@@ -59,33 +56,13 @@ void add_arrays(const FitDetails& details, Curves& fitted) {
 
 }  // namespace
 
-Problem petab_problem(const std::filesystem::path& file, const FitOptions& options, bool evaluate,
-                      const std::string& encoding) {
-  if (!options.estimate.empty() || !options.each.empty() ||
-      (options.noise != Noise::automatic && options.noise != Noise::shared) ||
-      !options.sigma.empty() || !options.bounds.empty() || !options.prior.empty()) {
-    refuse("a PEtab problem names its own unknowns, noise, bounds and priors",
-           "change its tables instead of giving these as options");
-  }
-  const petab::Files files(file, encoding);
-  return petab::read(files, sort_equations(sbml::read(files.model)), options.set, evaluate);
-}
-
-std::vector<std::string> petab_files(const std::filesystem::path& file,
-                                     const std::string& encoding) {
-  const petab::Files files(file, encoding);
-  std::vector<std::string> names{files.model.name()};
-  for (const Table& table : files.tables) names.push_back(table.name());
-  return names;
-}
-
 Fit fit(const Model& model, const Data& data, const FitOptions& options) {
   return fit_problem(table_problem(model, data, options), options);
 }
 
 Fit fit_petab(const std::filesystem::path& file, const FitOptions& options, bool evaluate,
               const std::string& encoding) {
-  return fit_problem(petab_problem(file, options, evaluate, encoding), options);
+  return with_petab_scores(fit_problem(petab_problem(file, options, evaluate, encoding), options));
 }
 
 FitProblem::FitProblem(const Model& model, const Data& data, FitOptions options)
@@ -114,7 +91,7 @@ Fit FitProblem::finish(std::span<const End> ends) const {
     if (values.size() != problem_->unknowns.size()) refuse("these starts belong to another fit");
     known.push_back({values, cost, slack, converged});
   }
-  return fit_problem(*problem_, options_, known);
+  return with_petab_scores(fit_problem(*problem_, options_, known));
 }
 
 FitCurves curves(const Fit& fit, std::optional<double> from, std::optional<double> to) {
@@ -126,7 +103,7 @@ FitCurves curves(const Fit& fit, std::optional<double> from, std::optional<doubl
 FitDiagnostics diagnostics(const Fit& fit) {
   const FitDetails& details = details_of(fit);
   FitDiagnostics result = diagnostics_of(details);
-  result.equations = equations_text(*details.problem.model);
+  result.equations = Access::model(details.problem.model).equations();
   return result;
 }
 

@@ -8,6 +8,7 @@
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "expr/traverse.hpp"
+#include "formats/combine/model_file.hpp"
 #include "formats/modelica/reader.hpp"
 #include "formats/ode/reader.hpp"
 #include "formats/sbml/reader.hpp"
@@ -36,9 +37,9 @@ std::shared_ptr<const Equations> read_model(const Source& source, const std::str
   const Stopwatch stopwatch;
   const std::string extension = extension_of(source.name());
   if (extension == ".mo") return timed(modelica::read(source, name), stopwatch);
-  if (!name.empty()) refuse(option("model") + ": only a Modelica file holds several models");
-  if (extension == ".xml" || extension == ".sbml" || trim(source.text()).starts_with('<'))
-    return timed(sbml::read(source), stopwatch);
+  if (!name.empty())
+    refuse(option("model") + ": only a Modelica file or an archive holds several models");
+  if (sbml::is_sbml(source)) return timed(sbml::read(source), stopwatch);
   return read_notation(source);
 }
 
@@ -80,7 +81,7 @@ std::shared_ptr<const Equations> read_notation(const Source& source, const Value
 }
 
 Model Model::load(const std::filesystem::path& file, const std::string& name,
-                  const std::string& encoding) {
+                  const std::string& encoding, bool ignore_fast) {
   const std::string extension = extension_of(file);
   if (extension == ".csv" || extension == ".tsv" || extension == ".xlsx") {
     refuse(quote(file.string()) + " is a table, not a model",
@@ -88,11 +89,14 @@ Model Model::load(const std::filesystem::path& file, const std::string& name,
   }
   if (extension == ".yaml" || extension == ".yml")
     refuse(quote(file.string()) + " is a PEtab problem, not a model");
-  return Model(read_model(Source::read(file, encoding), name));
+  const combine::ModelFile opened = combine::open_model_file(file, name, encoding, ignore_fast);
+  return Model(read_model(opened.source, opened.name));
 }
 
 Model Model::read(const std::string& file, std::string_view text, const std::string& name) {
-  return Model(read_model({file, text}, name));
+  const Source source(file, text);
+  // SBML that came from an archive is the chosen model already.
+  return Model(read_model(source, sbml::is_sbml(source) ? "" : name));
 }
 
 Model Model::parse(std::string_view text, const std::string& name) {
@@ -102,7 +106,10 @@ Model Model::parse(std::string_view text, const std::string& name) {
 const std::string& Model::file() const { return equations_->source.name(); }
 std::string_view Model::text() const { return equations_->source.text(); }
 const std::string& Model::time_unit() const { return equations_->time.unit; }
-std::string Model::equations() const { return equations_text(*equations_); }
+std::string Model::equations() const {
+  return sbml::is_sbml(equations_->source) ? equations_as_formulas(*equations_)
+                                           : std::string(text());
+}
 bool Model::is_boundary_value_problem() const { return equations_->boundary.has_value(); }
 
 std::map<std::string, std::string> Model::units() const {

@@ -2,6 +2,7 @@
 
 #include "model/problem.hpp"
 #include "odesmith/data.hpp"
+#include "odesmith/results.hpp"
 
 namespace odesmith {
 
@@ -11,5 +12,8 @@ Problem table_problem(const Model& model, const Data& data, const FitOptions& op
 /// Refuses options that the problem's own tables settle.
 Problem petab_problem(const std::filesystem::path& file, const FitOptions& options, bool evaluate,
                       const std::string& encoding);
+
+/// Adds chi-square and the priors to the fit of a PEtab problem. Any other stays as it is.
+Fit with_petab_scores(Fit fit);
 
 }  // namespace odesmith

@@ -42,13 +42,18 @@ std::vector<std::pair<std::string, std::string>> pairs_in(std::string_view optio
 
 }  // namespace
 
-void Common::declare(Options& options) {
+void Common::declare_model(Options& options) {
   options.files(model_file, data_files);
   options.list("--set", set, "NAME=VALUE", "A parameter or an initial value (x.0)");
   options.text("--params", params, "FIT.json", "Take values from a fit file");
-  options.text("--model", model_name, "NAME", "Which model of a Modelica file");
+  options.text("--model", model_name, "NAME", "Which model of a Modelica file, or task of SED-ML");
   options.text("--encoding", data_options.encoding, "NAME",
                "The encoding of the files, if not UTF-8");
+  options.flag("--ignore-fast", ignore_fast, "Read SBML's fast reactions as ordinary ones");
+}
+
+void Common::declare(Options& options) {
+  declare_model(options);
   options.number("--from", from, "Start of the output");
   options.number("--to", to, "End of the output");
   options.text("-o,--output", output, "FILE", "Write the result to this file");
@@ -87,7 +92,8 @@ void Common::check_files(Format format, std::vector<OutputFile> outputs,
   inputs.insert(inputs.end(), {model_file, params});
   std::erase(inputs, "");
   outputs.insert(outputs.end(),
-                 {{output, writes_json() ? Format::json : format}, {plot, Format::svg}});
+                 {{output, writes_json() && format != Format::tsv ? Format::json : format},
+                  {plot, Format::svg}});
   check_outputs(outputs, inputs);
   if (!plot.empty() && !plot.starts_with("/dev/") && !lower_case(plot).ends_with(".svg")) {
     refuse("--plot: the plot is an SVG picture", "give a file name that ends in .svg");
@@ -95,7 +101,7 @@ void Common::check_files(Format format, std::vector<OutputFile> outputs,
 }
 
 Model Common::model_as_written() const {
-  if (!model_) model_ = Model::load(model_file, model_name, data_options.encoding);
+  if (!model_) model_ = Model::load(model_file, model_name, data_options.encoding, ignore_fast);
   return *model_;
 }
 
@@ -115,10 +121,13 @@ Data Common::data() const {
   return data;
 }
 
-bool Common::has_data_options() const {
-  return !data_files.empty() || !map.empty() || !missing.empty() || !where.empty() ||
-         !table.empty() || !data_options.group.empty() || data_options.start_from_data ||
-         !model_name.empty();
+void Common::check_petab_options() const {
+  if (!data_files.empty() || !map.empty() || !missing.empty() || !where.empty() || !table.empty() ||
+      !data_options.group.empty() || data_options.start_from_data || !model_name.empty())
+    refuse("a PEtab problem names its own tables", "leave out the data and their options");
+  if (ignore_fast)
+    refuse("--ignore-fast: a PEtab problem's model is read as it is",
+           "write one without the marks: odesmith export MODEL --ignore-fast -o NEW.xml");
 }
 
 Values Common::given_values() const {

@@ -13,6 +13,8 @@ namespace odesmith::cli {
 /// The options that every command takes.
 struct Common {
   void declare(Options& options);
+  /// Only those that say which model is meant, and with which values.
+  void declare_model(Options& options);
 
   /// Refuses outputs that cannot be written, before any work is done. `format` is that of `output`
   /// without `json`. The other outputs and inputs are the command's own.
@@ -26,7 +28,8 @@ struct Common {
   void use(Model model) const { model_ = std::move(model); }
   /// Loads the tables, and prints how they are read where that had to be decided.
   Data data() const;
-  bool has_data_options() const;
+  /// Refuses what the files of a PEtab problem settle.
+  void check_petab_options() const;
   /// The model's bounds hold for all but the `unbounded`.
   Values values(const std::vector<std::string>& unbounded = {}) const;
   bool is_petab() const;
@@ -41,7 +44,7 @@ struct Common {
   std::optional<double> from, to;
   DataOptions data_options;
   SolverOptions solver_options;
-  bool json = false, strict = false, no_verify = false;
+  bool json = false, strict = false, no_verify = false, ignore_fast = false;
 
  private:
   Model model_as_written() const;

@@ -9,6 +9,7 @@
 #include "cli/common.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
+#include "odesmith/petab.hpp"
 #include "odesmith/report.hpp"
 #include "odesmith/text.hpp"
 
@@ -75,8 +76,7 @@ Fit compute(const FitArguments& arguments) {
     return progress.report(stage, share);
   };
   if (common.is_petab()) {
-    if (common.has_data_options())
-      refuse("a PEtab problem names its own tables", "leave out the data and their options");
+    common.check_petab_options();
     return fit_petab(common.model_file, options, arguments.evaluate, common.data_options.encoding);
   }
   if ((options.estimate.empty() && options.each.empty()) != arguments.evaluate) {
@@ -88,14 +88,18 @@ Fit compute(const FitArguments& arguments) {
 
 int run_fit(const FitArguments& arguments) {
   const Common& common = arguments.common;
-  common.check_files(
-      Format::json, {{arguments.report, Format::html}, {arguments.stats, Format::json}},
-      common.is_petab() ? petab_files(common.model_file, common.data_options.encoding)
-                        : std::vector<std::string>());
+  const bool writes_table = common.is_petab() && lower_case(common.output).ends_with(".tsv");
+  common.check_files(writes_table ? Format::tsv : Format::json,
+                     {{arguments.report, Format::html}, {arguments.stats, Format::json}},
+                     common.is_petab()
+                         ? petab_files(common.model_file, common.data_options.encoding)
+                         : std::vector<std::string>());
   const Fit result = compute(arguments);
   print_warnings(result.warnings);
   const bool is_empty = std::isnan(result.rss);
-  if (!common.output.empty()) write_result(common.output, to_json(result), is_empty);
+  if (!common.output.empty())
+    write_result(common.output, writes_table ? petab_parameter_table(result) : to_json(result),
+                 is_empty);
   write("", common.json ? to_json(result) : to_text(result));
   if (!common.plot.empty())
     write_result(common.plot, plot_svg(result, common.from, common.to), is_empty);

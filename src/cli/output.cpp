@@ -67,8 +67,8 @@ fs::path resolved(const fs::path& path) {
 }
 
 // Each list is in the order of `Format`.
-constexpr std::array format_names{"text", "CSV", "JSON", "HTML", "an SVG picture"};
-constexpr std::array own_extensions{".txt", ".csv", ".json", ".html", ".svg"};
+constexpr std::array format_names{"text", "CSV", "JSON", "HTML", "an SVG picture", "a PEtab table"};
+constexpr std::array own_extensions{".txt", ".csv", ".json", ".html", ".svg", ".tsv"};
 // Each of these promises a format, and stands between spaces.
 constexpr std::string_view telling_extensions =
     " .csv .tsv .json .html .htm .svg .xml .sbml .ode .mo .yaml .yml .toml .xlsx .xls .ods .pdf "
@@ -77,6 +77,7 @@ constexpr std::string_view telling_extensions =
     ".xz .zst ";
 
 void require_fitting_name(const std::string& path, Format format) {
+  if (format == Format::model) return;  // Its name chooses the format.
   const std::string extension = lower_case(fs::path(path).extension().string());
   const auto place = static_cast<std::size_t>(format);
   if (extension == own_extensions[place] || (format == Format::html && extension == ".htm") ||

@@ -35,7 +35,7 @@ class OutputStream {
   int file_ = -1;
 };
 
-enum class Format : std::uint8_t { text, csv, json, html, svg };
+enum class Format : std::uint8_t { text, csv, json, html, svg, tsv, model };
 Format format_named_by(const std::string& path, Format otherwise);
 
 struct OutputFile {

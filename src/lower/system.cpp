@@ -185,6 +185,8 @@ class Lowering {
     }
     const Rule take_side = [this](Id id) { return with_side_of_crossing(id); };
     for (Event& event : system_.events) {
+      if (model_.delay && event.queued && event.queued->priority)
+        event.queued->priority = with_past_values(std::array{*event.queued->priority}, hold)[0];
       for (Assignment& action : event.assignments) {
         if (model_.delay) action.value = with_past_values(std::array{action.value}, hold)[0];
         action.value = rewrite(graph_, std::array{action.value}, take_side)[0];

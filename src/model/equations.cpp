@@ -167,6 +167,11 @@ void require_finite(const Equations& model, std::span<const double> values) {
              "the equations at the start gave no value for " + quote(parameter.name),
              "they may have no solution; else give a start value nearer to it");
     }
+    for (const Requirement& one : model.requirements) {
+      if (one.span.begin == parameter.span.begin &&
+          parameter_only_value(model, one.holds, values) == 0)
+        refuse(one.span, one.message, one.hint);
+    }
     std::vector<std::string> causes;
     for (const std::size_t used : symbols_in(model.graph, parameter.value, Argument::parameter)) {
       causes.push_back(fmt::format("{} = {}", model.parameters[used].name, values[used]));

@@ -89,6 +89,11 @@ std::string to_json(const Fit& fit) {
   json["rss"] = fit.rss;
   json["nllh"] = fit.nllh;
   json["aic"] = fit.aic;
+  if (fit.chi2) json["chi2"] = *fit.chi2;
+  if (fit.log_posterior) {
+    json["log_prior"] = fit.log_prior;
+    json["log_posterior"] = *fit.log_posterior;
+  }
   json["rmse"] = fit.rmse;
   json["noise"] = fit.noise;
   json["correlation"] = fit.correlation;

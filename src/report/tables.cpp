@@ -81,6 +81,8 @@ std::vector<std::string> summary_lines(const Fit& fit) {
   }
   if (is_weighted || (fit.parameters.empty() && !fit.training))
     lines.push_back(fmt::format("negative log-likelihood {:.9g}", fit.nllh));
+  if (fit.chi2) lines.push_back(fmt::format("chi2 {:.9g}", *fit.chi2));
+  if (fit.log_posterior) lines.push_back(fmt::format("log-posterior {:.9g}", *fit.log_posterior));
   std::vector<std::string> pairs;
   for (std::size_t i = 0; i < fit.correlation.size(); ++i) {
     for (std::size_t j = i + 1; j < fit.correlation.size(); ++j) {

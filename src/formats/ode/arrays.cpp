@@ -217,6 +217,8 @@ class Expander {
     const auto limit = [&](const std::optional<Expression>& given) {
       return given ? std::optional(elements_.expand(*given)) : std::nullopt;
     };
+    std::vector<Attribute> attributes = event.attributes;
+    for (Attribute& one : attributes) one.value = elements_.expand(one.value);
     const Item& column = event.trigger.items[0];
     return {.keyword = event.keyword,
             .trigger = event.keyword == "on" ? Expression{{element(column)}, event.trigger.span}
@@ -224,7 +226,9 @@ class Expander {
             .from = limit(event.from),
             .to = limit(event.to),
             .stops = event.stops,
-            .span = event.span};
+            .span = event.span,
+            .after = limit(event.after),
+            .attributes = std::move(attributes)};
   }
 
   // An index that the trigger does not have gives more assignments to one event, so that all of
@@ -234,6 +238,8 @@ class Expander {
     mark_indices(event.trigger, event.ranges, in_trigger);
     if (event.from) mark_indices(*event.from, event.ranges, in_trigger);
     if (event.to) mark_indices(*event.to, event.ranges, in_trigger);
+    if (event.after) mark_indices(*event.after, event.ranges, in_trigger);
+    for (const Attribute& one : event.attributes) mark_indices(one.value, event.ranges, in_trigger);
     std::vector<std::vector<bool>> used(event.assignments.size(), in_trigger);
     for (std::size_t k = 0; k < used.size(); ++k) {
       mark_indices(event.assignments[k].left, event.ranges, used[k]);

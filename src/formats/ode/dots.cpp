@@ -41,6 +41,8 @@ void visit_names(Syntax& syntax, const Visitor& visit) {
   std::ranges::for_each(syntax.equations, in_equation);
   for (EventStatement& event : syntax.events) {
     in(event.trigger);
+    if (event.after) in(*event.after);
+    for (Attribute& attribute : event.attributes) in(attribute.value);
     std::ranges::for_each(event.assignments, in_equation);
   }
   for (NetworkStatement& network : syntax.networks) in_equation(network.inputs);

@@ -288,6 +288,7 @@ class Parser {
       if (accept("from")) event.from = expression();
       if (accept("to")) event.to = expression();
     }
+    if (event.keyword == "when" && accept("after")) event.after = expression();
     event.span.end = last().span.end;
     expect("then");
     for (bool more = true; more; more = accept(",")) {
@@ -297,6 +298,7 @@ class Parser {
         event.assignments.push_back(equation());
       }
     }
+    if (event.after && peek().is("{")) event.attributes = annotations().attributes;
     event.ranges = ranges();
     syntax_.events.push_back(std::move(event));
   }

@@ -130,6 +130,8 @@ struct EventStatement {
   bool stops = false;
   Span span;
   std::vector<Range> ranges;
+  std::optional<Expression> after{};
+  std::vector<Attribute> attributes{};
 };
 
 /// One direction of a reaction.

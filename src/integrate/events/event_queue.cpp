@@ -29,6 +29,14 @@ void EventQueue::begin(double direction) {
   pending_.clear();
 }
 
+bool EventQueue::must_wait(std::size_t event) const {
+  const auto leads = [&](std::size_t e) {
+    const auto& queued = workspace_.system.events[e].queued;
+    return queued && queued->leads;
+  };
+  return leads(0) && !leads(event) && std::ranges::any_of(pending_, leads, &Entry::event);
+}
+
 // The notes come in blocks: their values, then their derivatives by each varied parameter.
 void EventQueue::trigger(std::size_t event, double t) {
   const System& system = workspace_.system;

@@ -15,6 +15,8 @@ class EventQueue {
 
   void begin(double direction);
 
+  /// Whether an event that leads has still to act before the condition of this one counts.
+  bool must_wait(std::size_t event) const;
   /// The event's condition has become true, or false.
   void trigger(std::size_t event, double t);
   void release(std::size_t event);

@@ -98,6 +98,8 @@ void Events::note_risen_conditions(double t) {
       if (!undone_[e]) due_.push_back(e);
     } else if (!queue_ || !workspace_.system.events[e].queued) {
       if (is_true) due_.push_back(e);
+    } else if (is_true && queue_->must_wait(e)) {
+      conditions_seen_[e] = 0;
     } else if (is_true) {
       log(RunLog::Kind::notes, e, t);
       queue_->trigger(e, t);
@@ -222,11 +224,26 @@ void Events::process(double t, double blur) {
   for (const Crossing& crossing : located_) shift_sensitivities(t, crossing.index);
   crossings_.touch(t, located_);
   note_risen_conditions(t);
-  crossings_.pass(t, located_);
+  if (!is_at_timed_boundary()) crossings_.pass(t, located_);
   note_risen_conditions(t);
   act_and_settle(t, blur);
   watch_for_accumulation(t);
   located_.clear();
+}
+
+// SBML's `time > 5` is still false at 5, so a row there comes before the event.
+bool Events::is_at_timed_boundary() const {
+  return queue_ && std::ranges::all_of(located_, [&](const Crossing& one) {
+           return workspace_.system.zero_crossings[one.index].is_timed;
+         });
+}
+
+void Events::leave_timed_boundary(double t, double blur) {
+  if (shifted_) unshift_sensitivities(t);
+  recorder_.record_due(t, blur, SIZE_MAX);
+  for (const Crossing& crossing : located_) shift_sensitivities(t, crossing.index);
+  crossings_.pass(t, located_);
+  note_risen_conditions(t);
 }
 
 void Events::take_schedules(double t) {
@@ -286,6 +303,7 @@ void Events::act_and_settle(double t, double blur) {
   take_schedules(t);
   time_events_.advance_inputs(t);
   std::size_t queued = 0;
+  bool is_at_boundary = is_at_timed_boundary();
   fired_.clear();
 
   // Each round acts on what is due; its effects may make more due, or turn a switch back.
@@ -313,6 +331,10 @@ void Events::act_and_settle(double t, double blur) {
       continue;
     }
     if (trajectory_->stopped) break;
+    if (std::exchange(is_at_boundary, false)) {
+      leave_timed_boundary(t, blur);
+      continue;
+    }
     if (!settle_switches(t, blur, exhausted) &&
         (past_ == nullptr || !past_->mark(t, is_passed_on_)))
       break;

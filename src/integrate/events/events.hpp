@@ -59,6 +59,8 @@ class Events {
   void note_risen_conditions(double t);
   bool was_true(std::size_t event) const { return conditions_seen_[event] != 0; }
   void act_on_due(double t, double blur);
+  bool is_at_timed_boundary() const;
+  void leave_timed_boundary(double t, double blur);
   void take_schedules(double t);
   bool take_queued(double t);
   void fire(std::size_t event, double t);
