@@ -11,6 +11,7 @@ std::function<int()> declare_check(Options& options);
 std::function<int()> declare_converge(Options& options);
 std::function<int()> declare_diagnose(Options& options);
 std::function<int()> declare_exact(Options& options);
+std::function<int()> declare_export(Options& options);
 std::function<int()> declare_tune(Options& options);
 
 }  // namespace odesmith::cli

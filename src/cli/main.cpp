@@ -49,6 +49,7 @@ int main(int argc, char** argv) {
          {"converge", "Show how a method's error falls with its step", declare_converge},
          {"diagnose", "Say how stiff and how sensitive a problem is", declare_diagnose},
          {"exact", "Find the closed form, with SymPy", declare_exact},
+         {"export", "Write a model as SBML or in the .ode notation", declare_export},
          {"check", "List units, scales and tolerances, and find unit errors", declare_check}},
         argc, argv);
   } catch (const odesmith::InputError& error) {

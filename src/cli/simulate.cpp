@@ -7,7 +7,9 @@
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "odesmith/analyse.hpp"
+#include "odesmith/fit.hpp"
 #include "odesmith/interruption.hpp"
+#include "odesmith/petab.hpp"
 #include "odesmith/report.hpp"
 #include "odesmith/text.hpp"
 
@@ -48,8 +50,34 @@ StreamedSolution simulate_with_progress(const Model& model, const Data& data,
   return simulate_streamed(model, data, options);
 }
 
+int run_petab(const SimulateArguments& arguments) {
+  const Common& common = arguments.common;
+  const SimulateOptions& options = arguments.options;
+  common.check_petab_options();
+  if (common.from || common.to || options.points || options.every || !arguments.at.empty() ||
+      !options.columns.empty() || !options.sensitivity.empty() || options.repeat ||
+      !arguments.phase.empty() || !arguments.range.empty() || !arguments.stats.empty() ||
+      common.json || !common.plot.empty()) {
+    refuse(
+        "a PEtab problem is simulated into its own table, with a row for each measurement",
+        "leave out the options for times, columns and other outputs; fit --evaluate can draw it");
+  }
+  const std::string& encoding = common.data_options.encoding;
+  common.check_files(Format::tsv, {}, petab_files(common.model_file, encoding));
+  const PetabSimulation result =
+      simulate_petab(common.model_file, common.values(), common.solver(), encoding);
+  print_warnings(result.warnings);
+  if (result.failure) {
+    fmt::print(stderr, "error: {}\n", *result.failure);
+  } else {
+    write(common.output, result.table);
+  }
+  return common.exit_status(!result.failure, result.warnings);
+}
+
 int run_simulate(const SimulateArguments& arguments) {
   const Common& common = arguments.common;
+  if (common.is_petab()) return run_petab(arguments);
   common.check_files(Format::csv, {{arguments.stats, Format::json}});
   const std::optional<PhaseOptions> phase = phase_options(arguments);
   const Model model = common.model();

@@ -6,8 +6,8 @@
 
 namespace odesmith {
 
-/// A model's equations for people: its own text, or formulas in place of XML.
-std::string equations_text(const Equations& model);
+/// A model's equations for people, where its own text is not.
+std::string equations_as_formulas(const Equations& model);
 
 /// Each species, with the rate that its reactions give it.
 std::vector<std::pair<std::string, std::string>> balance_formulas(const Equations& model);

@@ -1,5 +1,6 @@
-"""PEtab's test suite and published problems, read from ../shared/petab."""
+"""PEtab's test suite and published problems, read from ../shared."""
 
+import csv
 import re
 import shutil
 
@@ -16,12 +17,28 @@ def published_nllh(name):
     return float(next(line for line in lines if line.startswith(f"| {name} |")).split("|")[7])
 
 
-@pytest.mark.parametrize("case", [f"{number:04}" for number in range(1, 21)])
-def test_likelihood_of_the_suite(case):
-    folder = shared("petab/suite") / case
-    llh = re.search(r"^llh: (\S+)", (folder / f"_{case}_solution.yaml").read_text(), re.M)[1]
+def simulations(text):
+    return [float(row["simulation"]) for row in csv.DictReader(text.splitlines(), delimiter="\t")]
+
+
+@pytest.mark.parametrize(
+    ("suite", "case"),
+    [("petab/suite", f"{number:04}") for number in range(1, 21)]
+    + [("petab-v2", f"{number:04}") for number in range(1, 33) if number != 19],
+)
+def test_a_case_of_the_suite(suite, case):
+    folder = shared(suite) / case
+    solution = (folder / f"_{case}_solution.yaml").read_text()
+    wanted = {key: float(text) for key, text in re.findall(r"^(\w+): (\S+)", solution, re.M)}
     result = odesmith("fit", folder / f"_{case}.yaml", "--evaluate", "--json").json
-    assert -result["nllh"] == pytest.approx(float(llh), abs=1e-3)
+    assert -result["nllh"] == pytest.approx(wanted["llh"], abs=1e-3)
+    assert result["chi2"] == pytest.approx(wanted["chi2"], abs=1e-3)
+    if priors := re.findall(r"^  (\w+): (\S+)", solution, re.M):
+        assert result["log_prior"] == pytest.approx({k: float(v) for k, v in priors}, abs=1e-14)
+        assert result["log_posterior"] == pytest.approx(wanted["unnorm_log_posterior"], abs=1e-3)
+    table = odesmith("simulate", folder / f"_{case}.yaml").stdout
+    expected = simulations((folder / "_simulations.tsv").read_text())
+    assert simulations(table) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)

@@ -7,13 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import odesmith, shared
 
-# By the suite's tag: the words that must be in the refusal.
-UNSUPPORTED = {
-    "comp": "package 'comp'",
-    "CSymbolDelay": "delay() function",
-    "FastReaction": "fast reactions",
-    "RandomEventExecution": "random event order",
-}
+# Each is refused by name. Only chance could order their events.
+RANDOM_ORDER = {"00966", "01590", "01593", "01599", "01605", "01626"}
 
 
 def fields(path):
@@ -32,16 +27,15 @@ def agrees(expected, found, absolute, relative):
 
 
 def judge(folder):
-    """One of "passed", "refused by name" and "refused", or else what is wrong."""
+    """Either "passed", or what is wrong."""
     settings = fields(next(folder.glob("*-settings.txt")))
-    tags = {tag for words in fields(next(folder.glob("*-tags.txt"))).values() for tag in words}
-    model = next(folder.glob(f"{folder.name}-sbml-l?v?.xml"))
-    species = model.read_text()
+    model = max(folder.glob(f"{folder.name}-sbml-l?v?.xml"))
+    species = "".join(path.read_text() for path in {model, *folder.glob("[!0-9]*.xml")})
     columns = []
     for name in settings["variables"]:
         kinds = [kind for kind in ("amount", "concentration") if name in settings[kind]]
         is_species = any(
-            f' id="{name}"' in tag.split(">")[0]
+            f' id="{name.split("__")[-1]}"' in tag.split(">")[0]
             for tag in species.split("<species")[1:]
             if tag[0].isspace()
         )
@@ -52,11 +46,8 @@ def judge(folder):
     span = ["--from", start, "--to", start + duration, "--points", steps + 1]
     run = odesmith("simulate", model, *span, "--columns", ",".join(columns), status=None)
 
-    if names := [words for tag, words in UNSUPPORTED.items() if tag in tags]:
-        named = run.status == 2 and any(words in run.stderr for words in names)
-        return "refused by name" if named else f"not refused by name: {run.stderr}"
     if run.status != 0:
-        return "refused" if run.status == 2 and "not supported" in run.stderr else run.stderr
+        return run.stderr
     expected = table(next(folder.glob("*-results.csv")).read_text())
     for wanted, found in zip(expected, table(run.stdout), strict=True):
         for name, a, b in zip(columns, wanted[1:], found[1:], strict=True):
@@ -75,12 +66,8 @@ def verdicts(tmp_path_factory):
         return dict(zip((path.name for path in folders), pool.map(judge, folders), strict=True))
 
 
-def test_no_case_is_wrong(verdicts):
-    fine = ("passed", "refused", "refused by name")
-    assert {case: verdict for case, verdict in verdicts.items() if verdict not in fine} == {}
-
-
-def test_nearly_all_of_the_core_passes(verdicts):
-    core = [verdict for verdict in verdicts.values() if verdict != "refused by name"]
-    print(f"{core.count('passed')} of {len(core)} pass; {len(verdicts) - len(core)} are refused")
-    assert core.count("passed") >= 0.95 * len(core) > 400
+def test_all_pass_but_those_of_random_order(verdicts):
+    others = {case: verdict for case, verdict in verdicts.items() if verdict != "passed"}
+    assert len(verdicts) == 597
+    assert set(others) == RANDOM_ORDER, others
+    assert all("random event order is not supported" in verdict for verdict in others.values())

@@ -1,10 +1,14 @@
 #include "formats/ode/events.hpp"
 
+#include <fmt/core.h>
+
 #include <limits>
 #include <set>
 
 #include "base/text.hpp"
+#include "expr/traverse.hpp"
 #include "formats/builtins.hpp"
+#include "model/notes.hpp"
 
 namespace odesmith::ode {
 namespace {
@@ -44,6 +48,47 @@ void note_dose_unit(Converter& converter, Event::On& on, Local& amount) {
   if (dose->factors.empty()) amount.term = {.unit = dose->unit};
 }
 
+Event::Queued read_queue_attributes(Scope& scope, const EventStatement& statement) {
+  const std::vector<std::string> known{"priority", "persistent", "at_start"};
+  Event::Queued queued;
+  for (const auto& [key, value] : statement.attributes) {
+    if (std::ranges::count(known, key.text) == 0)
+      refuse(key.span, quote(key.text) + " is not an attribute of an event",
+             suggestion(key.text, known));
+    if (key.text == "priority") {
+      queued.priority =
+          scope.continuous(scope.translate_to(Term::of_name({}), value).value, value.span);
+      continue;
+    }
+    const double number = scope.number(value.items, value.span, "an attribute");
+    if (number != 0 && number != 1) refuse(value.span, "expected 0 or 1");
+    (key.text == "persistent" ? queued.persistent : queued.fires_at_start) = number == 1;
+  }
+  return queued;
+}
+
+// The delay, and whatever stands in `before`, is computed when the condition becomes true.
+void queue_event(Equations& model, Scope& scope, const EventStatement& statement,
+                 const Expression& delay, Event& event) {
+  event.queued = read_queue_attributes(scope, statement);
+  std::vector<Assignment> actions = std::exchange(event.assignments, {});
+  add_note(
+      model, event,
+      scope.continuous(scope.translate_to(Term::of_name(model.time), delay).value, delay.span));
+  for (std::size_t k = 0; k < actions.size(); ++k) {
+    const Span span = statement.assignments[k].left.span;
+    if (actions[k].slot.argument != Argument::state) {
+      refuse(span, "an event with 'after' sets only states",
+             fmt::format("make it one with {0}' = 0 and {0}(0) = ...", printable(span.text())));
+    }
+    actions[k].value = rewrite(model.graph, std::array{actions[k].value}, [&](Id id) {
+      const Node node = model.graph[id];
+      return node.op == Op::before ? add_note(model, event, node.args[0]) : id;
+    })[0];
+  }
+  std::ranges::copy(actions, std::back_inserter(event.assignments));
+}
+
 }  // namespace
 
 void read_event(Equations& model, Scope& scope, const EventStatement& statement) {
@@ -81,6 +126,7 @@ void read_event(Equations& model, Scope& scope, const EventStatement& statement)
         on != nullptr && scope.converter() != nullptr)
       note_dose_unit(*scope.converter(), *on, locals[0]);
   }
+  if (statement.after) queue_event(model, scope, statement, *statement.after, event);
   model.events.push_back(std::move(event));
 }
 

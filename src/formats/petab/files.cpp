@@ -3,11 +3,11 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <limits>
 #include <set>
 #include <utility>
 
-#include "base/text.hpp"
+#include "formats/combine/model_file.hpp"
+#include "formats/sbml/markup.hpp"
 
 namespace odesmith::petab {
 namespace {
@@ -22,12 +22,38 @@ class Index {
     } catch (const YAML::Exception& error) {
       refuse(span(error.mark), "this is not valid YAML: " + printable(error.msg));
     }
-    const YAML::Node version = entry(root_, "format_version");
-    if (version.Scalar() != "1" && !version.Scalar().starts_with("1."))
-      refuse(span(version.Mark()), "only PEtab version 1 is supported");
-    if (const YAML::Node extensions = std::as_const(root_)["extensions"];
-        extensions && extensions.size() > 0)
-      refuse(span(extensions.Mark()), "PEtab extensions are not supported");
+    const YAML::Node number = entry(root_, "format_version");
+    const std::string major = number.Scalar().substr(0, number.Scalar().find('.'));
+    if (major != "1" && major != "2") fail(number, "only PEtab versions 1 and 2 are supported");
+    version_ = major == "1" ? 1 : 2;
+    const YAML::Node extensions = std::as_const(root_)["extensions"];
+    if (!extensions) return;
+    if (!extensions.IsMap() && extensions.size() > 0)
+      fail(extensions, "PEtab extensions are not supported");
+    for (const auto& one : extensions) {
+      const bool is_optional = version_ == 2 && one.second.IsMap() && one.second["required"] &&
+                               !one.second["required"].as<bool>(true);
+      if (!is_optional)
+        fail(one.first, "the PEtab extension " + quote(one.first.Scalar()) + " is not supported");
+    }
+  }
+
+  int version() const { return version_; }
+
+  [[noreturn]] void fail(const YAML::Node& node, std::string_view message) const {
+    refuse(span(node.Mark()), message);
+  }
+
+  // Its id, and the name of its file.
+  std::pair<std::string, YAML::Node> only_model() const {
+    const YAML::Node models = entry(root_, "model_files");
+    if (!models.IsMap() || models.size() == 0) fail(models, "'model_files' names no model");
+    if (models.size() > 1) fail(models, "several models in one problem are not supported");
+    const auto model = *models.begin();
+    if (const YAML::Node language = entry(model.second, "language");
+        lower_case(language.Scalar()) != "sbml")
+      fail(language, "models in " + quote(language.Scalar()) + " are not supported");
+    return {model.first.Scalar(), entry(model.second, "location")};
   }
 
   const YAML::Node& root() const { return root_; }
@@ -70,7 +96,25 @@ class Index {
   Source source_;
   std::filesystem::path folder_;
   YAML::Node root_;
+  int version_ = 1;
 };
+
+// Other tables may have comments, but PEtab has none. A row must not be lost as one.
+void require_all_rows(const Source& source, const Table& table) {
+  const std::string_view text = source.text();
+  std::size_t row = 0;
+  const auto begin_of = [&](std::size_t index) {
+    return index < table.rows() ? table.cell(index, 0).span().begin : text.size();
+  };
+  for (std::size_t at = text.find("\n#"); at != std::string_view::npos;
+       at = text.find("\n#", at + 1)) {
+    const std::size_t end = std::min(text.find('\n', at + 1), text.size());
+    while (begin_of(row) <= at) ++row;
+    if (row > 0 && begin_of(row) >= end && text.find('\t', at) < end)
+      refuse(source.span(at + 1, end), "this may be a row or a comment",
+             "put its first cell in quotes, or delete the line");
+  }
+}
 
 void check_shape(const Table& table) {
   const std::size_t columns = table.length(0);
@@ -98,10 +142,7 @@ std::string Field::text() const {
 bool Field::is_empty() const { return span.begin == span.end || lower_case(span.text()) == "nan"; }
 
 std::optional<double> Field::as_number() const {
-  const std::string word = lower_case(span.text());
-  if (word == "inf" || word == "+inf" || word == "-inf")
-    return (word[0] == '-' ? -1 : 1) * std::numeric_limits<double>::infinity();
-  return parse_number(word);
+  return is_empty() ? std::nullopt : sbml::xml_number(span.text());
 }
 
 double Field::number() const {
@@ -149,24 +190,52 @@ Field Record::required(std::string_view column) const {
   return cell;
 }
 
+std::map<std::string, Record> by_id(std::span<const Record> records, std::string_view column) {
+  std::map<std::string, Record> map;
+  for (const Record& record : records) {
+    const Field id = record.required(column);
+    if (!map.emplace(id.text(), record).second) id.fail(quote(id.text()) + " is listed twice");
+  }
+  return map;
+}
+
 Files::Files(const std::filesystem::path& yaml, const std::string& encoding)
     : title(yaml.stem().string()) {
   const Index index(yaml, encoding);
-  const YAML::Node problem = index.list(index.root(), "problems", true)[0];
-  model = Source::read(index.path(index.list(problem, "sbml_files", true)[0]), encoding);
-  const auto read = [&](const YAML::Node& map, const std::string& key,
-                        std::vector<Record>& records) {
+  version = index.version();
+  const YAML::Node problem =
+      version == 1 ? index.list(index.root(), "problems", true)[0] : index.root();
+  const auto [model_id, location] =
+      version == 1 ? std::pair{std::string(), index.list(problem, "sbml_files", true)[0]}
+                   : index.only_model();
+  model_file = index.path(location);
+  model = combine::open_model_file(model_file, {}, encoding).source;
+  const auto read = [&](const YAML::Node& map, const std::string& key, bool is_needed) {
+    std::vector<Record> records;
+    if (!is_needed && (!map[key] || (!map[key].IsScalar() && map[key].size() == 0))) return records;
     for (const YAML::Node& name : index.list(map, key, false)) {
-      const Table& table = tables.emplace_back(Source::read(index.path(name), encoding));
+      const Source source = Source::read(index.path(name), encoding);
+      const Table& table = tables.emplace_back(source);
       check_shape(table);
+      require_all_rows(source, table);
       for (std::size_t row = 1; row < table.rows(); ++row) records.push_back({&table, row});
     }
+    return records;
   };
-  read(index.root(), "parameter_file", parameters);
-  read(problem, "condition_files", conditions);
-  read(problem, "observable_files", observables);
-  read(problem, "measurement_files", measurements);
+  parameters = read(index.root(), version == 1 ? "parameter_file" : "parameter_files", true);
+  conditions = read(problem, "condition_files", version == 1);
+  experiments = read(problem, "experiment_files", false);
+  for (const Record& record : read(problem, "mapping_files", false)) {
+    if (const Field id = record["modelEntityId"]; !id.is_empty())
+      aliases[record.required("petabEntityId").text()] = id.text();
+  }
+  observables = read(problem, "observable_files", true);
+  measurements = read(problem, "measurement_files", true);
   if (measurements.empty()) refuse(quote(tables.back().name()) + " holds no measurement");
+  for (const Record& record : measurements) {
+    if (const Field id = record["modelId"]; version == 2 && !id.is_empty() && id.text() != model_id)
+      id.fail("the problem has no model " + quote(id.text()));
+  }
 }
 
 }  // namespace odesmith::petab

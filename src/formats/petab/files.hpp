@@ -2,10 +2,12 @@
 
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
 #include "formats/data/table.hpp"
 
 namespace odesmith::petab {
@@ -43,6 +45,19 @@ struct Record {
   Field required(std::string_view column) const;
 };
 
+/// The entry of `map` that `id` names. `table` is what a refusal calls the map.
+template <class Map>
+const typename Map::mapped_type& look_up(const Map& map, const Field& id, std::string_view table) {
+  if (const auto place = map.find(id.text()); place != map.end()) return place->second;
+  std::vector<std::string> names;
+  names.reserve(map.size());
+  for (const auto& entry : map) names.push_back(entry.first);
+  id.fail(quote(id.text()) + " is not in the " + std::string(table), suggestion(id.text(), names));
+}
+
+/// Refuses an id that is listed twice.
+std::map<std::string, Record> by_id(std::span<const Record> records, std::string_view column);
+
 /// All that a problem's YAML file names.
 struct Files {
   Files(const std::filesystem::path& yaml, const std::string& encoding);
@@ -50,9 +65,18 @@ struct Files {
   Files& operator=(const Files&) = delete;
 
   std::string title;
+  int version;
+  std::filesystem::path model_file;
   Source model;
   std::deque<Table> tables;
-  std::vector<Record> parameters, conditions, observables, measurements;
+  std::vector<Record> parameters, conditions, experiments, observables, measurements;
+  std::map<std::string, std::string> aliases;  // The model's name for some of the tables'.
+
+  /// The name that a field's id has in the model.
+  std::string in_model(const std::string& id) const {
+    const auto alias = aliases.find(id);
+    return alias == aliases.end() ? id : alias->second;
+  }
 };
 
 }  // namespace odesmith::petab

@@ -1,12 +1,9 @@
 #include "formats/petab/formula.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cctype>
 
 #include "base/text.hpp"
-#include "formats/sbml/mathml.hpp"
 
 namespace odesmith::petab {
 namespace {
@@ -37,21 +34,22 @@ constexpr auto operators = std::to_array<Operator>({{"**", "power", power_streng
 
 class Parser {
  public:
-  Parser(const Field& cell, Graph& graph, const std::function<Expr(const Field&)>& value_of)
+  Parser(const Field& cell, int version)
       : cell_(cell),
-        graph_(graph),
-        value_of_(value_of),
+        version_(version),
         text_(std::string_view(cell.span.file->text).substr(0, cell.span.end)),
         place_(cell.span.begin) {}
 
-  Expr parse() {
+  sbml::Math parse() {
     require_decoded(cell_.span, "formula");
-    const Expr result = expression(0);
+    expression(0);
     if (place_ < text_.size()) from(place_).fail("an operator is missing here");
-    return result;
+    return {std::move(terms_), cell_.span};
   }
 
  private:
+  using Kind = sbml::Term::Kind;
+
   Field from(std::size_t begin) const { return {{cell_.span.file, begin, place_}}; }
 
   bool sees(std::string_view word) {
@@ -69,36 +67,42 @@ class Parser {
     if (!takes(")")) from(place_).fail("a ')' is missing here");
   }
 
-  Expr apply(const Field& where, std::string_view name, const std::vector<Expr>& arguments) {
-    if (const auto result = sbml::operate(graph_, name, arguments)) return *result;
-    where.fail(fmt::format("there is no function {} of {} arguments", quote(where.text()),
-                           arguments.size()));
+  void apply(const Field& where, std::string_view name, std::size_t arguments) {
+    terms_.push_back({Kind::operation, std::string(name), 0, arguments, where.span});
   }
 
-  Expr expression(int min_strength) {
+  void add_number(const Field& where, double value) {
+    terms_.push_back({Kind::number, {}, value, 0, where.span});
+  }
+
+  // In version 2, || binds as tightly as &&.
+  int strength_of(const Operator& op) const {
+    return version_ == 2 && op.name == "or" ? op.strength + 1 : op.strength;
+  }
+
+  void expression(int min_strength) {
     if (++depth_ > max_nesting) from(place_).fail("this formula is nested too deeply");
-    Expr left = operand();
+    operand();
     while (true) {
       const auto op =
           std::ranges::find_if(operators, [&](const Operator& one) { return sees(one.spelling); });
-      if (op == operators.end() || op->strength < min_strength) break;
+      if (op == operators.end() || strength_of(*op) < min_strength) break;
       place_ += op->spelling.size();
-      const Expr right =
-          expression(op->strength == power_strength ? sign_strength : op->strength + 1);
-      left = apply(cell_, op->name, {left, right});
+      expression(op->strength == power_strength ? sign_strength : strength_of(*op) + 1);
+      apply(cell_, op->name, 2);
     }
     --depth_;
-    return left;
   }
 
-  Expr operand() {
-    if (takes("-")) return -expression(sign_strength);
-    if (takes("+")) return expression(sign_strength);
-    if (takes("!")) return apply(cell_, "not", {expression(sign_strength)});
+  void operand() {
+    for (const auto& [sign, name] : {std::pair{"-", "minus"}, {"+", "plus"}, {"!", "not"}}) {
+      if (!takes(sign)) continue;
+      expression(sign_strength);
+      return apply(cell_, name, 1);
+    }
     if (takes("(")) {
-      const Expr inner = expression(0);
-      close();
-      return inner;
+      expression(0);
+      return close();
     }
     const std::size_t begin = place_;
     const bool is_number = text_.substr(begin, 1).find_first_of("0123456789.") == 0;
@@ -111,44 +115,61 @@ class Parser {
     }
     const Field word = from(begin);
     if (begin == place_) word.fail("a number or a name is missing here");
-    if (is_number) return {graph_, graph_.constant(word.number())};
-    return takes("(") ? function(word) : value_of_(word);
+    const std::string lower = lower_case(word.text());
+    if (is_number || lower == "inf") return add_number(word, word.number());
+    if (lower == "true" || lower == "false") return add_number(word, lower == "true" ? 1 : 0);
+    if (takes("(")) return function(word, lower);
+    terms_.push_back({Kind::name, word.text(), 0, 0, word.span});
   }
 
-  Expr function(const Field& word) {
-    std::vector<Expr> arguments;
-    do arguments.push_back(expression(0));
-    while (takes(","));
+  void function(const Field& word, std::string name) {
+    const std::size_t first = terms_.size();
+    std::size_t count = 0, last = 0;
+    for (bool more = true; more; more = takes(","), ++count) {
+      last = terms_.size();
+      expression(0);
+    }
     close();
-    std::string name = lower_case(word.text());
-    if (name == "log" && arguments.size() == 2)
-      word.fail("tools disagree on which argument of log is the base", "write log(x) / log(base)");
-    if (name == "log2" && arguments.size() == 1) return call(Op::log2, arguments[0]);
-    if (name.starts_with("asin") || name.starts_with("acos") || name.starts_with("atan"))
-      name.insert(1, "rc");
+    const auto place = [&](std::size_t index) {
+      return terms_.begin() + static_cast<std::ptrdiff_t>(index);
+    };
+    if (name == "log" && count == 2) {
+      if (version_ == 1)
+        word.fail("tools disagree on which argument of log is the base",
+                  "write log(x) / log(base)");
+      std::rotate(place(first), place(last), terms_.end());  // MathML has the base first.
+    }
+    for (const std::string_view inverse : {"asin", "acos", "atan", "acot", "asec", "acsc"}) {
+      if (name.starts_with(inverse)) name.insert(1, "rc");
+    }
     for (const auto& [own, mathml] : {std::pair{"log", "ln"},
                                       {"log10", "log"},
                                       {"sqrt", "root"},
                                       {"pow", "power"},
                                       {"ceil", "ceiling"}}) {
-      if (name == own && arguments.size() == (name == "pow" ? 2 : 1))
-        return apply(word, mathml, arguments);
+      if (name == own && count == (name == "pow" ? 2 : 1)) return apply(word, mathml, count);
     }
-    return apply(word, name, arguments);
+    apply(word, name, count);
   }
 
   const Field& cell_;
-  Graph& graph_;
-  const std::function<Expr(const Field&)>& value_of_;
+  int version_;
   std::string_view text_;
   std::size_t place_, depth_ = 0;
+  std::vector<sbml::Term> terms_;
 };
 
 }  // namespace
 
-Expr read_formula(const Field& cell, Graph& graph,
-                  const std::function<Expr(const Field&)>& value_of) {
-  return Parser(cell, graph, value_of).parse();
+sbml::Math read_formula(const Field& cell, int version) { return Parser(cell, version).parse(); }
+
+bool is_in_observables(const Files& files, const std::string& name) {
+  return std::ranges::any_of(files.observables, [&](const Record& observable) {
+    return std::ranges::any_of(std::array{"observableFormula", "noiseFormula"}, [&](auto column) {
+      const sbml::Math math = read_formula(observable.required(column), files.version);
+      return std::ranges::count(math.terms, name, &sbml::Term::name) > 0;
+    });
+  });
 }
 
 }  // namespace odesmith::petab

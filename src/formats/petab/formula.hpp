@@ -1,14 +1,14 @@
 #pragma once
 
-#include <functional>
-
-#include "expr/graph.hpp"
 #include "formats/petab/files.hpp"
+#include "formats/sbml/math.hpp"
 
 namespace odesmith::petab {
 
-/// The value of an observable's or a noise's formula. `value_of` gives that of each name in it.
-Expr read_formula(const Field& cell, Graph& graph,
-                  const std::function<Expr(const Field&)>& value_of);
+/// A formula of a table in that version of PEtab. Its names, `time` too, have no meaning yet.
+sbml::Math read_formula(const Field& cell, int version);
+
+/// Whether the formula of some observable, or of its noise, reads `name`.
+bool is_in_observables(const Files& files, const std::string& name);
 
 }  // namespace odesmith::petab

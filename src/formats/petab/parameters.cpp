@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "base/option_names.hpp"
-#include "base/text.hpp"
+#include "formats/petab/priors.hpp"
 
 namespace odesmith::petab {
 namespace {
@@ -46,29 +46,41 @@ Belief read_belief(const Record& record, const std::string& purpose, double log_
                          on_scale || kind.starts_with("log"), on_scale}};
 }
 
-Unknown read_unknown(const Record& record, std::optional<double> guess) {
+void add_scale_and_beliefs(const Record& record, Unknown& unknown) {
   const std::array bases{0.0, 1.0, std::numbers::ln10};
   const double log_of_base =
       bases[record.required("parameterScale").choice({"lin", "log", "log10"})];
-  const Field low = record.required("lowerBound");
-  Unknown unknown{.name = record["parameterId"].text(),
-                  .bounds = {low.number(), record.required("upperBound").number()},
-                  .logarithmic = log_of_base > 0};
+  unknown.logarithmic = log_of_base > 0;
   Interval& bounds = unknown.bounds;
   if (log_of_base > 0 && bounds.low <= 0)
-    low.fail("on a logarithmic scale the bounds must be above zero");
+    record["lowerBound"].fail("on a logarithmic scale the bounds must be above zero");
   const Belief objective = read_belief(record, "objective", log_of_base);
   if (objective.range)
     bounds = {std::max(bounds.low, objective.range->low),
               std::min(bounds.high, objective.range->high)};
-  if (!(bounds.low <= bounds.high)) low.fail("the lower bound lies above the upper one");
   const Belief start = read_belief(record, "initialization", log_of_base);
   unknown.prior = objective.prior;
   unknown.start_prior = start.prior;
   unknown.start_range = start.range;
   unknown.starts_linear = start.linear;
-  unknown.guess = guess.value_or(log_of_base > 0 ? std::sqrt(bounds.low * bounds.high)
-                                                 : (bounds.low + bounds.high) / 2);
+}
+
+Unknown read_unknown(const Record& record, int version, std::optional<double> guess) {
+  const Field low = record.required("lowerBound");
+  Unknown unknown{.name = record["parameterId"].text(),
+                  .bounds = {low.number(), record.required("upperBound").number()}};
+  const Interval& bounds = unknown.bounds;
+  if (version == 1) {
+    add_scale_and_beliefs(record, unknown);
+  } else {
+    add_prior(record, unknown);
+    unknown.logarithmic = bounds.low > 0;  // Version 2 leaves the scale of the search open.
+  }
+  if (!(bounds.low <= bounds.high)) low.fail("the lower bound lies above the upper one");
+  if (!guess && !std::isfinite(bounds.width()))
+    record["nominalValue"].fail("a parameter without finite bounds needs a 'nominalValue'");
+  unknown.guess = guess.value_or(unknown.logarithmic == true ? std::sqrt(bounds.low * bounds.high)
+                                                             : (bounds.low + bounds.high) / 2);
   if (!std::isfinite(unknown.guess) || !bounds.contains(unknown.guess)) {
     record["nominalValue"].fail(fmt::format("the guess {} = {} lies outside its bounds, {} to {}",
                                             printable(unknown.name), unknown.guess, bounds.low,
@@ -79,17 +91,14 @@ Unknown read_unknown(const Record& record, std::optional<double> guess) {
 
 }  // namespace
 
-std::map<std::string, Value> read_parameters(std::span<const Record> records, const Values& set,
-                                             bool fixed, Problem& problem) {
+std::map<std::string, Value> read_parameters(const Files& files, const Values& set, bool fixed,
+                                             Problem& problem) {
   std::map<std::string, Value> table;
   std::vector<std::string> names;
-  for (const Record& record : records) {
+  for (const Record& record : files.parameters) {
     const Field id = record.required("parameterId");
     const std::string& name = names.emplace_back(id.text());
-    const Field estimate = record.required("estimate");
-    if (estimate.as_number() != 0 && estimate.as_number() != 1)
-      estimate.fail("'estimate' is 0 or 1");
-    const bool estimated = estimate.as_number() == 1 && !fixed;
+    const bool estimated = is_estimated(record) && !fixed;
     std::optional<double> given;
     if (set.contains(name)) {
       given = set.at(name);
@@ -99,7 +108,8 @@ std::map<std::string, Value> read_parameters(std::span<const Record> records, co
     Value value{given.value_or(0)};
     if (estimated) {
       value.unknown = problem.unknowns.size();
-      value.number = problem.unknowns.emplace_back(read_unknown(record, given)).guess;
+      value.number =
+          problem.unknowns.emplace_back(read_unknown(record, files.version, given)).guess;
     } else if (set.contains(name)) {
       problem.fixed[name] = value.number;
     }

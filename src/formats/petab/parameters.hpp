@@ -16,7 +16,7 @@ struct Value {
 };
 
 /// Adds the estimated parameters to the unknowns of `problem`, unless all are `fixed`.
-std::map<std::string, Value> read_parameters(std::span<const Record> records, const Values& set,
-                                             bool fixed, Problem& problem);
+std::map<std::string, Value> read_parameters(const Files& files, const Values& set, bool fixed,
+                                             Problem& problem);
 
 }  // namespace odesmith::petab

@@ -4,59 +4,62 @@
 
 #include <algorithm>
 #include <numbers>
+#include <numeric>
 
 #include "base/text.hpp"
 #include "expr/derivative.hpp"
 #include "formats/petab/formula.hpp"
+#include "formats/petab/origin.hpp"
 #include "formats/petab/parameters.hpp"
+#include "formats/petab/plans.hpp"
+#include "formats/sbml/mathml.hpp"
+#include "formats/sbml/reader.hpp"
 
 namespace odesmith::petab {
 namespace {
 
-template <class Map>
-const typename Map::mapped_type& look_up(const Map& map, const Field& id, std::string_view table) {
-  if (const auto place = map.find(id.text()); place != map.end()) return place->second;
-  std::vector<std::string> names;
-  names.reserve(map.size());
-  for (const auto& entry : map) names.push_back(entry.first);
-  id.fail(fmt::format("{} is not in the {}", quote(id.text()), table),
-          suggestion(id.text(), names));
-}
-
-std::map<std::string, Record> by_id(std::span<const Record> records, std::string_view column) {
-  std::map<std::string, Record> map;
-  for (const Record& record : records) {
-    const Field id = record.required(column);
-    if (!map.emplace(id.text(), record).second) id.fail(quote(id.text()) + " is listed twice");
+// A parameter such as `total = A + B` means the model's own start, even where the states then start
+// from a steady one. So the states that parameters read get initial values of their own.
+void detach_initial_values(Equations& model) {
+  std::vector<bool> is_read(model.parameters.size());
+  for (std::size_t i = is_read.size(); i-- > 0;) {
+    if (model.parameters[i].role != Parameter::Role::ordinary && !is_read[i]) continue;
+    for (const std::size_t k :
+         symbols_in(model.graph, model.parameters[i].value, Argument::parameter))
+      is_read[k] = true;
   }
-  return map;
-}
-
-// The headings of a condition's table that name something to set.
-std::vector<Field> targets_of(const Record& condition) {
-  std::vector<Field> targets;
-  for (const Cell cell : condition.table->row(0)) {
-    const Field heading{cell.span()};
-    if (heading.text() != "conditionId" && heading.text() != "conditionName")
-      targets.push_back(heading);
+  for (State& state : model.states) {
+    if (!is_read[state.initial_value]) continue;
+    const Id own = model.graph.symbol(Argument::parameter, state.initial_value);
+    state.initial_value = model.parameters.size();
+    add_parameter(model, {.name = state.name, .span = state.span}, Parameter::Role::internal, own);
   }
-  return targets;
 }
 
 class Reader {
  public:
-  Reader(const Files& files, Equations model, const Values& set, bool fixed)
-      : files_(files),
+  Reader(const std::shared_ptr<const Files>& files, const Design& design,
+         const std::vector<Plan>& plans, Equations model, const Values& set, bool fixed)
+      : files_(*files),
+        design_(design),
+        plans_(plans),
         model_(std::make_shared<Equations>(std::move(model))),
         graph_(model_->graph),
+        origin_(std::make_shared<PetabOrigin>(files)),
         problem_{.model = model_,
-                 .title = files.title,
-                 .group = "condition",
+                 .title = files_.title,
+                 .group = files_.version == 1 ? "condition" : "experiment",
                  .first_output_parameter = model_->parameters.size(),
                  .warnings = model_->warnings},
-        parameters_(read_parameters(files_.parameters, set, fixed, problem_)),
-        condition_rows_(by_id(files_.conditions, "conditionId")),
+        parameters_(read_parameters(files_, set, fixed, problem_)),
         observable_rows_(by_id(files_.observables, "observableId")) {
+    for (const auto& [id, value] : parameters_) {
+      origin_->values[id] = value.number;
+      table_names_.insert(files_.in_model(id));
+    }
+    for (const Plan& plan : plans) {
+      for (const Setting& setting : plan.run) table_names_.insert(setting.target);
+    }
     for (const Output& one : all_outputs(*model_)) {
       const Slot* slot = std::get_if<Slot>(&one.value);
       names_[one.quantity->name] =
@@ -65,10 +68,15 @@ class Reader {
   }
 
   Problem read() {
-    for (const Record& record : files_.measurements) add_measurement(record);
+    for (const Protocol& protocol : design_.protocols) {
+      problem_.conditions.push_back(
+          {.experiment = {.label = protocol.label, .start = protocol.periods[0].time},
+           .where = fmt::format(" ({} {})", problem_.group, quote(protocol.label))});
+    }
+    add_measurements();
     add_partials();
-    for (const auto& [ids, index] : condition_numbers_)
-      finish_condition(ids.first, ids.second, problem_.conditions[index]);
+    for (std::size_t k = 0; k < plans_.size(); ++k) finish_condition(k);
+    problem_.petab = origin_;
     const std::size_t first = model_->derived.size();
     std::ranges::copy(outputs_, std::back_inserter(model_->derived));
     for (const Derived& output : std::span(model_->derived).subspan(first))
@@ -80,10 +88,9 @@ class Reader {
   // A name that only the tables know becomes a parameter when a formula first reads it.
   Expr value_of(const Field& name) {
     if (const auto number = name.as_number()) return {graph_, graph_.constant(*number)};
-    const std::string id = name.text();
+    const std::string id = files_.in_model(name.text());
     if (!names_.contains(id)) {
-      const auto sets_it = [&](const Record& condition) { return !condition[id].is_empty(); };
-      if (parameters_.contains(id) || std::ranges::any_of(files_.conditions, sets_it)) {
+      if (table_names_.contains(id)) {
         const Id undefined = graph_.constant(std::numeric_limits<double>::quiet_NaN());
         names_[id] = add_parameter(*model_, {.name = id}, Parameter::Role::ordinary, undefined);
       } else if (id == "time" || id == "t") {
@@ -92,7 +99,23 @@ class Reader {
         return {graph_, graph_.constant(std::numbers::pi)};
       }
     }
+    if (const auto known = names_.find(id); known != names_.end()) return {graph_, known->second};
     return {graph_, look_up(names_, name, "model or the parameter table")};
+  }
+
+  // The place of `name` among the placeholders of one `kind`, from 1; or else 0.
+  std::size_t placeholder(const Record& observable, const std::string& kind,
+                          const std::string& name) const {
+    if (files_.version == 2) {
+      const std::vector<Field> parts = observable[kind + "Placeholders"].parts();
+      const auto place = std::ranges::find(parts, name, &Field::text);
+      return place == parts.end() ? 0 : static_cast<std::size_t>(place - parts.begin()) + 1;
+    }
+    const std::string prefix = kind + "Parameter", suffix = "_" + observable["observableId"].text();
+    if (!name.starts_with(prefix) || !name.ends_with(suffix)) return 0;
+    const auto number =
+        parse_number(name.substr(prefix.size(), name.size() - prefix.size() - suffix.size()));
+    return static_cast<std::size_t>(std::clamp(number.value_or(0), 0.0, 1e9));
   }
 
   // `kind` is "observable" or "noise". A noise's formula may name its `observed` value.
@@ -100,28 +123,37 @@ class Reader {
                std::optional<Expr> observed) {
     const std::string id = observable["observableId"].text();
     const Field own = measurement[kind + "Parameters"];
-    std::size_t used = 0;
-    const Expr result =
-        read_formula(observable.required(kind + "Formula"), graph_, [&](const Field& name) {
-          const std::string text = name.text();
-          for (const std::string family : {"observable", "noise"}) {
-            const std::string prefix = family + "Parameter";
-            if (!text.starts_with(prefix) || !text.ends_with("_" + id)) continue;
-            const auto number = parse_number(
-                text.substr(prefix.size(), text.size() - prefix.size() - id.size() - 1));
-            const Field cell = measurement[prefix + "s"];
-            const std::vector<Field> parts = cell.parts();
-            if (!number || *number < 1) continue;
-            if (*number > static_cast<double>(parts.size()))
-              cell.fail(fmt::format("this row's {}s give no value for {}", prefix, quote(text)));
-            if (family == kind) used = std::max(used, static_cast<std::size_t>(*number));
-            return value_of(parts[static_cast<std::size_t>(*number) - 1]);
-          }
-          return observed && text == id && !names_.contains(id) ? *observed : value_of(name);
-        });
-    if (own.parts().size() > used)
+    std::size_t used = observable[kind + "Placeholders"].parts().size();
+    const auto named = [&](const Field& name) {
+      const std::string text = name.text();
+      for (const std::string family : {"observable", "noise"}) {
+        const std::size_t number = placeholder(observable, family, text);
+        if (number == 0) continue;
+        const Field cell = measurement[family + "Parameters"];
+        const std::vector<Field> parts = cell.parts();
+        if (number > parts.size())
+          cell.fail(
+              fmt::format("this row's {}Parameters give no value for {}", family, quote(text)));
+        if (family == kind) used = std::max(used, number);
+        return value_of(parts[number - 1]);
+      }
+      return observed && text == id && !names_.contains(id) ? *observed : value_of(name);
+    };
+    const auto operate = [&](const sbml::Term& term, std::span<const Expr> arguments) {
+      if (term.kind == sbml::Term::Kind::name) return named({term.span});
+      if (term.kind == sbml::Term::Kind::number) return Expr(graph_, graph_.constant(term.value));
+      if (const auto result = sbml::operate(graph_, term.name, arguments)) return *result;
+      refuse(term.span, fmt::format("there is no function {} of {} arguments",
+                                    quote(term.span.text()), arguments.size()));
+    };
+    const Expr result = sbml::evaluate(
+        read_formula(observable.required(kind + "Formula"), files_.version), operate);
+    if (own.parts().size() > used) {
       own.fail(fmt::format("the {} formula of {} takes {} of these values", kind, quote(id), used),
-               "a placeholder is written " + kind + "Parameter1_" + printable(id));
+               files_.version == 1
+                   ? "a placeholder is written " + kind + "Parameter1_" + printable(id)
+                   : "placeholders are listed in the column " + kind + "Placeholders");
+    }
     return result;
   }
 
@@ -136,48 +168,46 @@ class Reader {
     const auto [place, added] = observable_numbers_.try_emplace(id, observable_numbers_.size());
     if (!added) return place->second;
     const std::array bases{0.0, 1.0, std::numbers::ln10};
-    problem_.observables.push_back(
-        {.name = id,
-         .shape = observable["noiseDistribution"].choice({"normal", "laplace"}) == 0
-                      ? Shape::normal
-                      : Shape::laplace,
-         .log_of_base =
-             bases[observable["observableTransformation"].choice({"lin", "log", "log10"})]});
+    std::vector<std::string> kinds{"normal", "laplace", "log-normal", "log-laplace"};
+    if (files_.version == 1) kinds.resize(2);
+    const std::size_t kind = observable["noiseDistribution"].choice(kinds);
+    const Field transformation = observable["observableTransformation"];
+    const std::size_t scale = transformation.choice({"lin", "log", "log10"});
+    if (files_.version == 2 && scale > 0)
+      transformation.fail("this column belongs to version 1 of PEtab",
+                          "version 2 has the 'noiseDistribution' log-normal");
+    problem_.observables.push_back({.name = id,
+                                    .shape = kind % 2 == 0 ? Shape::normal : Shape::laplace,
+                                    .log_of_base = kind >= 2 ? 1 : bases[scale]});
     return place->second;
   }
 
-  // A steady state is measured as a run of no length that starts from it.
-  Condition& condition_of(const Record& measurement, bool at_rest) {
-    const Field condition = measurement.required("simulationConditionId");
-    const Field before = measurement["preequilibrationConditionId"];
-    look_up(condition_rows_, condition, "condition table");
-    if (!before.is_empty()) look_up(condition_rows_, before, "condition table");
-    if (at_rest && !before.is_empty())
-      before.fail(
-          "a measurement at steady state (time inf) after pre-equilibration is not supported");
-    const std::string first = before.is_empty() ? "" : before.text();
-    const auto ids =
-        at_rest ? std::pair{condition.text(), std::string()} : std::pair{first, condition.text()};
-    const auto [place, added] = condition_numbers_.try_emplace(ids, condition_numbers_.size());
-    if (added) {
-      const std::string label = condition.text() + (at_rest         ? " at rest"
-                                                    : first.empty() ? ""
-                                                                    : " after " + first);
-      problem_.conditions.push_back(
-          {.experiment = {.label = label}, .where = " (condition " + quote(label) + ")"});
+  void add_measurements() {
+    std::vector<Datum> data;
+    for (const Record& record : files_.measurements) {
+      const Condition& condition = problem_.conditions[design_.protocol_of[data.size()]];
+      data.push_back(read_datum(record, condition.experiment.start));
     }
-    return problem_.conditions[place->second];
+    std::vector<std::size_t> rows(data.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    std::ranges::stable_sort(rows, {}, [&](std::size_t row) { return data[row].time; });
+    origin_->measurements.resize(rows.size());
+    for (const std::size_t row : rows) {
+      std::vector<Datum>& list = problem_.conditions[design_.protocol_of[row]].data;
+      origin_->measurements[row] = {design_.protocol_of[row], list.size()};
+      list.push_back(data[row]);
+    }
   }
 
-  void add_measurement(const Record& record) {
+  Datum read_datum(const Record& record, double start) {
     const Record& observable =
         look_up(observable_rows_, record.required("observableId"), "observable table");
     const Field time = record.required("time");
     const Field value = record.required("measurement");
-    if (time.number() < 0)
-      time.fail("a measurement cannot come before the start, which is at time 0");
-    const bool at_rest = std::isinf(time.number());
-    Datum datum{at_rest ? 0 : time.number(), value.number(), observable_number(observable), 0};
+    if (time.number() < start)
+      time.fail(
+          fmt::format("a measurement cannot come before the start, which is at time {}", start));
+    Datum datum{time.number(), value.number(), observable_number(observable), 0};
     const Observable& about = problem_.observables[datum.observable];
     if (std::isinf(datum.value)) value.fail("a measurement must be finite");
     if (about.log_of_base > 0 && datum.value <= 0)
@@ -190,7 +220,7 @@ class Reader {
     if (!datum.sd) datum.sd_output = output("noise of " + about.name, noise.id);
     if (datum.sd && !(*datum.sd > 0))
       record["noiseParameters"].fail("the noise of this measurement is not above zero");
-    condition_of(record, at_rest).data.push_back(datum);
+    return datum;
   }
 
   // Scales, offsets and noise levels leave the states alone, so they need no sensitivity equations.
@@ -215,80 +245,99 @@ class Reader {
   }
 
   // The parameter, or the initial value, that `id` sets; nothing where no formula reads it.
-  std::optional<std::size_t> target(const Field& id) const {
-    if (const auto index = find_parameter(*model_, id.text())) return index;
-    if (const auto index = find_parameter(*model_, id.text() + "(0)")) return index;
-    if (names_.contains(id.text()))
-      id.fail(quote(id.text()) + " cannot be set, since a rule of the model defines it");
+  std::optional<std::size_t> target(const std::string& id, const Field& place) const {
+    if (const auto index = find_parameter(*model_, id)) return index;
+    if (const auto index = find_parameter(*model_, id + "(0)")) return index;
+    if (names_.contains(id))
+      place.fail(quote(id) + " cannot be set, since a rule of the model defines it");
     return std::nullopt;
   }
 
-  Value setting(const Field& cell) const {
-    if (const auto number = cell.as_number()) return {*number};
-    const auto own = find_parameter(*model_, cell.text());
-    if (own && *own < problem_.first_output_parameter && !parameters_.contains(cell.text())) {
-      if (const auto number = graph_.constant_value(model_->parameters[*own].value))
-        return {*number};
-    }
-    return look_up(parameters_, cell, "parameter table");
-  }
-
-  Setup setup(const std::string& condition) const {
-    Setup result{Overrides(model_->parameters.size())};
+  const Setup& table_setup() {
+    if (table_setup_) return *table_setup_;
+    Setup& result = table_setup_.emplace(Overrides(model_->parameters.size()));
     for (const Record& record : files_.parameters) {
       const Field id = record["parameterId"];
-      if (const auto index = target(id)) put(result, *index, parameters_.at(id.text()));
+      if (const auto index = target(files_.in_model(id.text()), id))
+        put(result, *index, parameters_.at(id.text()));
     }
-    const Record& record = condition_rows_.at(condition);
-    for (const Field& heading : targets_of(record)) {
-      const Field cell = record[heading.text()];
-      if (cell.is_empty()) continue;
-      const auto index = target(heading);
-      if (!index) look_up(names_, heading, "model or its observables");
-      put(result, index.value_or(0), setting(cell));
-    }
-    for (std::size_t i = problem_.first_output_parameter; i < result.overrides.size(); ++i) {
-      if (!result.overrides[i])
-        record["conditionId"].fail("this condition gives no value for " +
-                                   quote(model_->parameters[i].name));
-    }
-    require_finite(*model_, parameter_values(*model_, result.overrides));
     return result;
   }
 
-  void finish_condition(const std::string& before, const std::string& condition,
-                        Condition& result) const {
-    std::ranges::stable_sort(result.data, {}, &Datum::time);
-    result.setup = setup(condition.empty() ? before : condition);
-    if (before.empty()) return;
-    result.equilibration = setup(before);
+  Setup setup(std::span<const Setting> settings) {
+    Setup result = table_setup();
+    for (const auto& [name, place, number, parameter] : settings) {
+      const auto index = target(name, place);
+      if (!index && !is_in_observables(files_, place.text()))
+        look_up(names_, place, "model or its observables");
+      if (index) put(result, *index, parameter.empty() ? Value{number} : parameters_.at(parameter));
+    }
+    return result;
+  }
+
+  // A parameter that only outputs read needs a value only where they are measured.
+  void complete(Setup& setup, std::span<const Datum> data, const Field& place) const {
+    for (std::size_t i = problem_.first_output_parameter; i < setup.overrides.size(); ++i) {
+      if (setup.overrides[i]) continue;
+      const auto reads_it = [&](std::size_t output) {
+        return std::ranges::count(symbols_in(graph_, outputs_[output].value, Argument::parameter),
+                                  i);
+      };
+      for (const Datum& datum : data) {
+        if (reads_it(datum.output) + reads_it(datum.sd_output.value_or(datum.output)) > 0)
+          place.fail("this " + problem_.group + " gives no value for " +
+                     quote(model_->parameters[i].name));
+      }
+      setup.overrides[i] = 1;
+    }
+    require_finite(*model_, parameter_values(*model_, setup.overrides));
+  }
+
+  void finish_condition(std::size_t index) {
+    const Plan& plan = plans_[index];
+    const Field& place = design_.protocols[index].place;
+    Condition& condition = problem_.conditions[index];
+    condition.setup = setup(plan.run);
+    complete(condition.setup, condition.data, place);
+    if (!plan.rest) return;
+    complete(condition.equilibration.emplace(setup(*plan.rest)), {}, place);
     for (std::size_t i = 0; i < model_->states.size(); ++i) {
       const State& state = model_->states[i];
-      const std::string id =
-          state.listed ? state.name : state.name.substr(7, state.name.size() - 8);  // amount(id)
-      if (!condition.empty() && !condition_rows_.at(condition)[id].is_empty()) continue;
-      result.carried.push_back(i);
-      result.setup.unknowns.erase(state.initial_value);
+      if (plan.reset.contains(sbml::id_of(state))) continue;
+      condition.carried.push_back(i);
+      condition.setup.unknowns.erase(state.initial_value);
     }
   }
 
   const Files& files_;
+  const Design& design_;
+  const std::vector<Plan>& plans_;
   std::shared_ptr<Equations> model_;
   Graph& graph_;
+  std::shared_ptr<PetabOrigin> origin_;
   Problem problem_;
   std::map<std::string, Value> parameters_;
-  std::map<std::string, Record> condition_rows_, observable_rows_;
+  std::map<std::string, Record> observable_rows_;
+  std::set<std::string> table_names_;  // Those that some table gives a value.
+  std::optional<Setup> table_setup_;
   std::map<std::string, Id> names_;
   std::map<std::string, std::size_t> observable_numbers_;
-  std::map<std::pair<std::string, std::string>, std::size_t> condition_numbers_;
   std::map<std::pair<std::string, Id>, std::size_t> output_of_;
   std::vector<Derived> outputs_;
 };
 
 }  // namespace
 
-Problem read(const Files& files, Equations model, const Values& set, bool fixed) {
-  return Reader(files, std::move(model), set, fixed).read();
+Problem read(const std::shared_ptr<const Files>& files,
+             const std::function<Equations(ParsedModel)>& sort, const Values& set, bool fixed) {
+  const Design design(*files);
+  sbml::Document document = sbml::parse(files->model);
+  const std::vector<Plan> plans = make_plans(*files, design, document);
+  Equations model = sort(sbml::read(files->model, document));
+  for (State& state : model.states) state.listed &= state.name.find(' ') == std::string::npos;
+  if (std::ranges::any_of(plans, [](const Plan& one) { return one.rest.has_value(); }))
+    detach_initial_values(model);
+  return Reader(files, design, plans, std::move(model), set, fixed).read();
 }
 
 }  // namespace odesmith::petab

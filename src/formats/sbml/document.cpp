@@ -1,320 +1,279 @@
 #include "formats/sbml/document.hpp"
 
 #include <fmt/core.h>
-#include <sbml/SBMLTypes.h>
 
 #include <algorithm>
-#include <memory>
-#include <numbers>
+#include <unordered_map>
 
 #include "base/text.hpp"
-#include "formats/sbml/markup.hpp"
+#include "formats/sbml/schema.hpp"
 #include "model/unit.hpp"
-#include "odesmith/shared_library.hpp"
-
-LIBSBML_CPP_NAMESPACE_USE
 
 namespace odesmith::sbml {
 namespace {
 
-constexpr double avogadro = 6.02214179e23;  // SBML Level 3 fixes this value.
-
-const SharedLibrary& libsbml() {
-  static const SharedLibrary library(ODESMITH_LIBSBML, "reading SBML",
-                                     "install libSBML 5.19 or later, and build odesmith again");
-  return library;
-}
-
-#define LIBSBML(function) SHARED_FUNCTION(libsbml, function)
-
-std::string text_of(const char* text) { return text == nullptr ? "" : text; }
-
-Term number(double value) { return {.kind = Term::Kind::number, .value = value}; }
-
-Term term_of(const ASTNode_t* node) {
-  const auto operation = [&](std::string name, Term::Kind kind = Term::Kind::operation) {
-    return Term{kind, std::move(name), 0, LIBSBML(ASTNode_getNumChildren)(node)};
-  };
-  const std::string name = text_of(LIBSBML(ASTNode_getName)(node));
-  switch (LIBSBML(ASTNode_getType)(node)) {
-    case AST_INTEGER: return number(static_cast<double>(LIBSBML(ASTNode_getInteger)(node)));
-    case AST_REAL_E: {
-      // The library multiplies by a power of ten, which rounds twice.
-      const std::string digits = fmt::format("{}e{}", LIBSBML(ASTNode_getMantissa)(node),
-                                             LIBSBML(ASTNode_getExponent)(node));
-      return number(parse_number(digits).value_or(LIBSBML(ASTNode_getReal)(node)));
-    }
-    case AST_REAL:
-    case AST_RATIONAL: return number(LIBSBML(ASTNode_getReal)(node));
-    case AST_NAME_AVOGADRO: return number(avogadro);
-    case AST_CONSTANT_E: return number(std::numbers::e);
-    case AST_CONSTANT_PI: return number(std::numbers::pi);
-    case AST_CONSTANT_TRUE: return number(1);
-    case AST_CONSTANT_FALSE: return number(0);
-    case AST_NAME: return {Term::Kind::name, name};
-    case AST_NAME_TIME: return {Term::Kind::time};
-    case AST_FUNCTION: return operation(name, Term::Kind::call);
-    case AST_PLUS: return operation("plus");
-    case AST_MINUS: return operation("minus");
-    case AST_TIMES: return operation("times");
-    case AST_DIVIDE: return operation("divide");
-    case AST_POWER: return operation("power");
-    case AST_FUNCTION_DELAY: return operation("delay");
-    case AST_FUNCTION_RATE_OF: return operation("rateOf");
-    default: return operation(name);
-  }
-}
-
-// Level 2 takes seconds where a file says nothing, but such files mostly mean another unit.
-std::string time_unit_of(Model_t* model, unsigned level) {
-  const std::string id = level < 3 ? "time" : text_of(LIBSBML(Model_getTimeUnits)(model));
-  UnitDefinition_t* definition = LIBSBML(Model_getUnitDefinitionById)(model, id.c_str());
-  if (definition == nullptr) return id == "second" ? "s" : "";
-  if (LIBSBML(UnitDefinition_getNumUnits)(definition) != 1) return "";
-  const Unit_t* unit = LIBSBML(UnitDefinition_getUnit)(definition, 0);
-  if (LIBSBML(Unit_getKind)(unit) != UNIT_KIND_SECOND ||
-      LIBSBML(Unit_getExponentAsDouble)(unit) != 1)
-    return "";
-  const double seconds =
-      LIBSBML(Unit_getMultiplier)(unit) * std::pow(10, LIBSBML(Unit_getScale)(unit));
-  if (!(seconds > 0 && std::isfinite(seconds))) return "";
-  const std::string text = exact_digits(seconds) + " s";
-  return name_of_time_unit(odesmith::Unit::parse(text).value_or(odesmith::Unit())).value_or(text);
-}
-
 class Parser {
  public:
-  explicit Parser(const Source& source) : source_(source), lines_(line_spans(source)) {}
+  explicit Parser(const Markup& markup) : markup_(markup), model_(child(markup.root(), "model")) {}
 
   Document parse() {
-    const std::unique_ptr<SBMLDocument_t, void (*)(SBMLDocument_t*)> file(
-        LIBSBML(readSBMLFromString)(checked_markup(source_).c_str()), LIBSBML(SBMLDocument_free));
-    refuse_errors(file.get());
-    level_ = LIBSBML(SBMLDocument_getLevel)(file.get());
-    if (level_ < 2)
-      refuse(span(file.get()), "SBML Level 1 is not supported", "convert the file to Level 2 or 3");
-    model_ = LIBSBML(SBMLDocument_getModel)(file.get());
-    if (model_ == nullptr) refuse(span(file.get()), "this SBML file holds no model");
-    document_.time_unit = time_unit_of(model_, level_);
-    read_functions();
-    read_species();
-    read_values();
-    read_rules();
-    for (unsigned i = 0; i < LIBSBML(Model_getNumReactions)(model_); ++i)
-      read_reaction(LIBSBML(Model_getReaction)(model_, i));
-    for (unsigned i = 0; i < LIBSBML(Model_getNumEvents)(model_); ++i)
-      read_event(LIBSBML(Model_getEvent)(model_, i));
-    if (LIBSBML(Model_getNumConstraints)(model_) > 0) warn("its constraints are not checked");
+    level_ = markup_.number(markup_.root(), "level").value_or(0);
+    if (level_ == 1)
+      markup_.fail(markup_.root(), "SBML Level 1 is not supported",
+                   "convert the file to Level 2 or 3");
+    if (level_ != 2 && level_ != 3)
+      markup_.fail(markup_.root(), "this is not valid SBML: its 'level' must be 2 or 3");
+    check_schema(markup_);
+    if (!model_) markup_.fail(markup_.root(), "this SBML file holds no model");
+    document_.time_unit = time_unit();
+    for (const Element one : items_of(model_, "listOfCompartments"))
+      compartments_[id_of(one)] = one;
+    read_each("listOfFunctionDefinitions", &Parser::read_function);
+    read_each("listOfSpecies", &Parser::read_species);
+    read_each("listOfCompartments", &Parser::read_compartment);
+    read_each("listOfParameters", &Parser::read_parameter);
+    read_each("listOfInitialAssignments", &Parser::read_rule);
+    read_each("listOfRules", &Parser::read_rule);
+    read_each("listOfReactions", &Parser::read_reaction);
+    read_each("listOfEvents", &Parser::read_event);
+    if (!items_of(model_, "listOfConstraints").empty()) warn("its constraints are not checked");
+    for (const Element one : children(child(model_, "annotation"), "timeCourse")) {
+      if (namespace_of(prefix_of(one.name()), one) == TimeCourse::uri) read_course(one);
+    }
     return std::move(document_);
   }
 
  private:
-  Span line(std::size_t number) const {
-    return lines_[std::clamp<std::size_t>(number, 1, lines_.size()) - 1];
+  void read_each(std::string_view list, void (Parser::*read)(Element)) {
+    for (const Element one : items_of(model_, list)) (this->*read)(one);
   }
-  Span span(const SBase_t* element) const { return line(LIBSBML(SBase_getLine)(element)); }
-  static std::string id_of(const SBase_t* element) {
-    return text_of(LIBSBML(SBase_getIdAttribute)(element));
-  }
+
   void warn(const std::string& text) {
-    document_.warnings.push_back(printable(source_.name() + ": " + text));
+    document_.warnings.push_back(printable(markup_.source().name() + ": " + text));
   }
 
-  void refuse_errors(SBMLDocument_t* file) const {
-    for (unsigned i = 0; i < LIBSBML(SBMLDocument_getNumErrors)(file); ++i) {
-      const XMLError_t* error = LIBSBML(SBMLDocument_getError)(file, i);
-      if (LIBSBML(XMLError_isError)(error) == 0 && LIBSBML(XMLError_isFatal)(error) == 0) continue;
-      // The last line of the long message is about this file; the rest quotes the specification.
-      const std::string whole = text_of(LIBSBML(XMLError_getMessage)(error));
-      const std::string_view message =
-          trim(std::string_view(whole).substr(0, whole.find_last_not_of(" \n") + 1));
-      refuse(
-          line(LIBSBML(XMLError_getLine)(error)),
-          "this is not valid SBML: " + printable(text_of(LIBSBML(XMLError_getShortMessage)(error))),
-          printable(trim(message.substr(message.rfind('\n') + 1))));
+  Math noted(Math math) {
+    for (const Term& term : math.terms) {
+      if (term.kind == Term::Kind::operation && term.name == "delay" && !document_.delay)
+        document_.delay = term.span;
+    }
+    return math;
+  }
+  Math math(Element owner) { return noted(math_within(markup_, owner)); }
+
+  std::string id_of(Element element) const {
+    std::string id = markup_.text(element, "id");
+    const auto is_allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+    if (!is_ascii(id) || !std::ranges::all_of(id, is_allowed) || std::isdigit(id[0]) != 0) {
+      markup_.fail(element, "this is not valid SBML: " + quote(id) + " is no id",
+                   "an id has letters, digits and _, and starts with no digit");
+    }
+    return id;
+  }
+
+  // Level 3 has no defaults.
+  bool flag(Element element, const char* name, bool in_level_2) const {
+    return markup_.flag(element, name, level_ == 2 ? std::optional(in_level_2) : std::nullopt);
+  }
+
+  // Level 2 takes seconds where a file says nothing, but such files mostly mean another unit.
+  std::string time_unit() const {
+    const std::string_view id = level_ < 3 ? "time" : model_.attribute("timeUnits").value();
+    for (const Element definition : items_of(model_, "listOfUnitDefinitions")) {
+      if (definition.attribute("id").value() != id) continue;
+      const std::vector<Element> units = items_of(definition, "listOfUnits");
+      if (units.size() != 1 || units[0].attribute("kind").value() != std::string_view("second") ||
+          markup_.number(units[0], "exponent").value_or(1) != 1)
+        return "";
+      const double seconds = markup_.number(units[0], "multiplier").value_or(1) *
+                             std::pow(10, markup_.number(units[0], "scale").value_or(0));
+      if (!(seconds > 0 && std::isfinite(seconds))) return "";
+      const std::string text = exact_digits(seconds) + " s";
+      return name_of_time_unit(Unit::parse(text).value_or(Unit())).value_or(text);
+    }
+    return id == "second" ? "s" : "";
+  }
+
+  Symbol& add(Symbol::Kind kind, Element element, std::string id) {
+    return document_.symbols.emplace_back(Symbol{kind, std::move(id), markup_.span(element)});
+  }
+
+  void read_function(Element from) {
+    Function& function = document_.functions.emplace_back(id_of(from));
+    function.body.span = markup_.span(from);
+    Element lambda = child(from, "math");
+    if (child(lambda, "semantics")) lambda = child(lambda, "semantics");
+    for (const Element part : children(child(lambda, "lambda"))) {
+      if (name_of(part) == "bvar") {
+        if (!child(part, "ci"))
+          markup_.fail(part, "this is not valid SBML: an argument needs a name");
+        function.arguments.push_back(read_mathml(markup_, child(part, "ci")).terms[0].name);
+      } else if (function.body.empty()) {
+        function.body = noted(read_mathml(markup_, part));
+      } else {
+        markup_.fail(part, "this is not valid SBML: a function has one formula");
+      }
+    }
+    give_annotated_meaning(from, function);
+  }
+
+  // What older levels cannot say, COPASI writes as a function with an annotation.
+  void give_annotated_meaning(Element from, Function& function) {
+    const Element annotation = child(from, "annotation");
+    if (child(annotation, "distribution"))
+      warn(quote(function.id) + " stands for a random number, and its formula is used instead");
+    const std::vector<Term>& body = function.body.terms;
+    if (body.size() != 1 || !std::isnan(body[0].value)) return;
+    const std::string_view meaning = child(annotation, "symbols").attribute("definition").value();
+    if (function.arguments.size() == 1 &&
+        (meaning.ends_with("/Derivative") || function.id == "rateOf")) {
+      function.body = Math::of("rateOf", {Math::name(function.arguments[0], function.body.span)});
+    } else if (!meaning.empty() || child(annotation, "distribution")) {
+      function.body.terms.clear();
     }
   }
 
-  Math math(const ASTNode_t* root, const SBase_t* owner) const {
-    Math result{.span = span(owner)};
-    std::vector<const ASTNode_t*> pending;
-    if (root != nullptr) pending.push_back(root);
-    while (!pending.empty()) {
-      const ASTNode_t* node = pending.back();
-      pending.pop_back();
-      const Term& term = result.terms.emplace_back(term_of(node));
-      if (term.kind == Term::Kind::operation && term.name == "delay")
-        refuse(result.span, "the delay() function is not supported",
-               "it makes a delay differential equation");
-      for (unsigned i = 0; i < term.arguments; ++i)
-        pending.push_back(LIBSBML(ASTNode_getChild)(node, i));
-    }
-    std::ranges::reverse(result.terms);
-    return result;
+  bool has_no_dimensions(Element compartment) const {
+    return markup_.number(compartment, "spatialDimensions") == 0;
   }
 
-  Symbol& add(Symbol::Kind kind, const SBase_t* element, std::string id) {
-    return document_.symbols.emplace_back(Symbol{kind, std::move(id), span(element)});
+  void read_species(Element from) {
+    Symbol& species = add(Symbol::Kind::species, from, id_of(from));
+    species.constant = markup_.flag(from, "constant", false);
+    species.boundary = flag(from, "boundaryCondition", false);
+    species.compartment = markup_.text(from, "compartment");
+    const auto compartment = compartments_.find(species.compartment);
+    if (compartment == compartments_.end())
+      markup_.fail(from, "there is no compartment " + quote(species.compartment));
+    species.means_amount =
+        flag(from, "hasOnlySubstanceUnits", false) ||
+        (has_no_dimensions(compartment->second) && !compartment->second.attribute("size"));
+    species.conversion_factor =
+        from.attribute("conversionFactor").as_string(model_.attribute("conversionFactor").value());
+    const auto amount = markup_.number(from, "initialAmount");
+    const auto concentration = markup_.number(from, "initialConcentration");
+    if (amount && concentration)
+      markup_.fail(from, "this is not valid SBML: a species has one initial value, not two");
+    species.value_is_amount = amount || (!concentration && species.means_amount);
+    species.value = amount ? amount : concentration;
   }
 
-  void read_functions() {
-    for (unsigned i = 0; i < LIBSBML(Model_getNumFunctionDefinitions)(model_); ++i) {
-      const auto* from = LIBSBML(Model_getFunctionDefinition)(model_, i);
-      Function function{id_of(from), {}, math(LIBSBML(FunctionDefinition_getBody)(from), from)};
-      for (unsigned k = 0; k < LIBSBML(FunctionDefinition_getNumArguments)(from); ++k)
-        function.arguments.push_back(
-            text_of(LIBSBML(ASTNode_getName)(LIBSBML(FunctionDefinition_getArgument)(from, k))));
-      document_.functions.push_back(std::move(function));
-    }
+  void read_compartment(Element from) {
+    Symbol& compartment = add(Symbol::Kind::compartment, from, id_of(from));
+    compartment.constant = markup_.flag(from, "constant", true);
+    compartment.value = markup_.number(from, "size");
+    if (!compartment.value && has_no_dimensions(from)) compartment.value = 1;
   }
 
-  void read_species() {
-    for (unsigned i = 0; i < LIBSBML(Model_getNumSpecies)(model_); ++i) {
-      const auto* from = LIBSBML(Model_getSpecies)(model_, i);
-      Symbol& species = add(Symbol::Kind::species, from, id_of(from));
-      species.constant = LIBSBML(Species_getConstant)(from) != 0;
-      species.boundary = LIBSBML(Species_getBoundaryCondition)(from) != 0;
-      species.compartment = text_of(LIBSBML(Species_getCompartment)(from));
-      const auto* compartment =
-          LIBSBML(Model_getCompartmentById)(model_, species.compartment.c_str());
-      if (compartment == nullptr)
-        refuse(species.span, "there is no compartment " + quote(species.compartment));
-      species.means_amount = LIBSBML(Species_getHasOnlySubstanceUnits)(from) != 0 ||
-                             (LIBSBML(Compartment_getSpatialDimensionsAsDouble)(compartment) == 0 &&
-                              LIBSBML(Compartment_isSetSize)(compartment) == 0);
-      species.conversion_factor = text_of(LIBSBML(Species_getConversionFactor)(from));
-      if (species.conversion_factor.empty())
-        species.conversion_factor = text_of(LIBSBML(Model_getConversionFactor)(model_));
-      species.value_is_amount = LIBSBML(Species_isSetInitialAmount)(from) != 0;
-      if (species.value_is_amount) species.value = LIBSBML(Species_getInitialAmount)(from);
-      if (LIBSBML(Species_isSetInitialConcentration)(from) != 0)
-        species.value = LIBSBML(Species_getInitialConcentration)(from);
-    }
-  }
-
-  void read_values() {
-    for (unsigned i = 0; i < LIBSBML(Model_getNumCompartments)(model_); ++i) {
-      const auto* from = LIBSBML(Model_getCompartment)(model_, i);
-      Symbol& compartment = add(Symbol::Kind::compartment, from, id_of(from));
-      compartment.constant = LIBSBML(Compartment_getConstant)(from) != 0;
-      if (LIBSBML(Compartment_getSpatialDimensionsAsDouble)(from) == 0) compartment.value = 1;
-      if (LIBSBML(Compartment_isSetSize)(from) != 0)
-        compartment.value = LIBSBML(Compartment_getSize)(from);
-    }
-    for (unsigned i = 0; i < LIBSBML(Model_getNumParameters)(model_); ++i) {
-      const auto* from = LIBSBML(Model_getParameter)(model_, i);
-      add_parameter(from, id_of(from)).constant = LIBSBML(Parameter_getConstant)(from) != 0;
-    }
-  }
-
-  Symbol& add_parameter(const Parameter_t* from, std::string id) {
+  void add_parameter(Element from, std::string id) {
     Symbol& parameter = add(Symbol::Kind::parameter, from, std::move(id));
-    if (LIBSBML(Parameter_isSetValue)(from) != 0)
-      parameter.value = LIBSBML(Parameter_getValue)(from);
-    return parameter;
+    parameter.value = markup_.number(from, "value");
+    parameter.constant = markup_.flag(from, "constant", true);
   }
+  void read_parameter(Element from) { add_parameter(from, id_of(from)); }
 
   // Level 3 Version 2 allows an element without mathematics; it then has no effect.
-  static void add_rule(std::vector<Rule>& rules, Rule rule) {
+  void add_rule(std::vector<Rule>& rules, Rule::Kind kind, Element from) {
+    const char* target = kind == Rule::Kind::initial ? "symbol" : "variable";
+    Rule rule{kind, kind == Rule::Kind::algebraic ? "" : markup_.text(from, target), math(from)};
     if (!rule.math.empty()) rules.push_back(std::move(rule));
   }
 
-  void read_rules() {
-    for (unsigned i = 0; i < LIBSBML(Model_getNumInitialAssignments)(model_); ++i) {
-      const auto* from = LIBSBML(Model_getInitialAssignment)(model_, i);
-      add_rule(document_.rules,
-               {Rule::Kind::initial, text_of(LIBSBML(InitialAssignment_getSymbol)(from)),
-                math(LIBSBML(InitialAssignment_getMath)(from), from)});
-    }
-    for (unsigned i = 0; i < LIBSBML(Model_getNumRules)(model_); ++i) {
-      const auto* from = LIBSBML(Model_getRule)(model_, i);
-      Rule::Kind kind = LIBSBML(Rule_isRate)(from) != 0 ? Rule::Kind::rate : Rule::Kind::assignment;
-      if (LIBSBML(Rule_isAlgebraic)(from) != 0) kind = Rule::Kind::algebraic;
-      add_rule(document_.rules, {kind, text_of(LIBSBML(Rule_getVariable)(from)),
-                                 math(LIBSBML(Rule_getMath)(from), from)});
-    }
+  void read_rule(Element from) {
+    const std::string_view name = name_of(from);
+    add_rule(document_.rules,
+             name == "initialAssignment" ? Rule::Kind::initial
+             : name == "rateRule"        ? Rule::Kind::rate
+             : name == "algebraicRule"   ? Rule::Kind::algebraic
+                                         : Rule::Kind::assignment,
+             from);
   }
 
-  Reaction::Participant participant(SpeciesReference_t* from, bool consumed) {
-    Math amount{{number(1)}, span(from)};
-    const double value = LIBSBML(SpeciesReference_getStoichiometry)(from);
-    const bool is_set = level_ == 2 || LIBSBML(SpeciesReference_isSetStoichiometry)(from) != 0;
-    const std::string id = id_of(from);
-    if (LIBSBML(SpeciesReference_isSetStoichiometryMath)(from) != 0) {
-      amount = math(
-          LIBSBML(StoichiometryMath_getMath)(LIBSBML(SpeciesReference_getStoichiometryMath)(from)),
-          from);
-    } else if (level_ > 2 && !id.empty()) {
-      Symbol& symbol = add(Symbol::Kind::stoichiometry, from, id);
-      symbol.constant = LIBSBML(SpeciesReference_getConstant)(from) != 0;
-      if (is_set) symbol.value = value;
-      amount.terms = {{Term::Kind::name, id}};
-    } else if (is_set) {
-      amount.terms = {number(value / LIBSBML(SpeciesReference_getDenominator)(from))};
-    } else {
-      warn(fmt::format("line {} gives no stoichiometry, so 1 is used", amount.span.line()));
+  Math stoichiometry(Element from) {
+    if (const Element formula = child(from, "stoichiometryMath")) return math(formula);
+    const Span span = markup_.span(from);
+    const auto value = markup_.number(from, "stoichiometry");
+    if (level_ > 2 && from.attribute("id")) {
+      Symbol& symbol = add(Symbol::Kind::stoichiometry, from, id_of(from));
+      symbol.constant = markup_.flag(from, "constant", true);
+      symbol.value = value;
+      return Math::name(symbol.id, span);
     }
-    return {text_of(LIBSBML(SpeciesReference_getSpecies)(from)), std::move(amount), consumed};
+    if (level_ > 2 && !value)
+      warn(fmt::format("line {} gives no stoichiometry, so 1 is used", span.line()));
+    return Math::number(value.value_or(1) / markup_.number(from, "denominator").value_or(1), span);
   }
 
-  void read_reaction(Reaction_t* from) {
-    Reaction reaction{id_of(from), {{number(0)}, span(from)}};
-    if (LIBSBML(Reaction_isSetFast)(from) != 0 && LIBSBML(Reaction_getFast)(from) != 0)
-      refuse(span(from), "fast reactions are not supported",
-             "give " + quote(reaction.id) +
-                 " large rate constants, or write its equilibrium as an algebraic rule");
-    add(Symbol::Kind::reaction, from, reaction.id);
-    auto* law = LIBSBML(Reaction_getKineticLaw)(from);
-    if (law != nullptr && LIBSBML(KineticLaw_isSetMath)(law) != 0) {
-      reaction.rate = math(LIBSBML(KineticLaw_getMath)(law), law);
-      for (unsigned i = 0; i < LIBSBML(KineticLaw_getNumParameters)(law); ++i) {
-        const auto* local = LIBSBML(KineticLaw_getParameter)(law, i);
+  void read_local_parameters(Element law, Reaction& reaction) {
+    for (const char* list : {"listOfParameters", "listOfLocalParameters"}) {
+      for (const Element local : items_of(law, list)) {
         const std::string id = id_of(local);
-        add_parameter(local, reaction.id + "." + id).constant = true;
+        add_parameter(local, reaction.id + "." + id);
+        Symbol& parameter = document_.symbols.back();
+        parameter.constant = true;
         for (Term& term : reaction.rate.terms) {
-          if (term.kind == Term::Kind::name && term.name == id)
-            term.name = document_.symbols.back().id;
+          if (term.kind == Term::Kind::name && term.name == id) term.name = parameter.id;
         }
       }
-    } else {
-      warn("the reaction " + quote(reaction.id) + " has no kinetic law, so it does not run");
     }
-    for (unsigned i = 0; i < LIBSBML(Reaction_getNumReactants)(from); ++i)
-      reaction.participants.push_back(participant(LIBSBML(Reaction_getReactant)(from, i), true));
-    for (unsigned i = 0; i < LIBSBML(Reaction_getNumProducts)(from); ++i)
-      reaction.participants.push_back(participant(LIBSBML(Reaction_getProduct)(from, i), false));
+  }
+
+  void read_reaction(Element from) {
+    const Element law = child(from, "kineticLaw");
+    Reaction reaction{id_of(from), math(law), {}, markup_.flag(from, "fast", false)};
+    add(Symbol::Kind::reaction, from, reaction.id);
+    if (reaction.rate.empty()) {
+      reaction.rate = Math::number(0, markup_.span(from));
+      reaction.fast = false;
+      warn("the reaction " + quote(reaction.id) + " has no kinetic law, so it does not run");
+    } else {
+      read_local_parameters(law, reaction);
+    }
+    for (const bool consumed : {true, false}) {
+      for (const Element one : items_of(from, consumed ? "listOfReactants" : "listOfProducts"))
+        reaction.participants.push_back(
+            {markup_.text(one, "species"), stoichiometry(one), consumed});
+    }
     document_.reactions.push_back(std::move(reaction));
   }
 
-  void read_event(Event_t* from) {
-    const auto* trigger = LIBSBML(Event_getTrigger)(from);
-    if (trigger == nullptr || LIBSBML(Trigger_isSetMath)(trigger) == 0) return;
-    Trigger event{.condition = math(LIBSBML(Trigger_getMath)(trigger), from),
-                  .true_before_start = LIBSBML(Trigger_getInitialValue)(trigger) != 0,
-                  .persistent = LIBSBML(Trigger_getPersistent)(trigger) != 0,
-                  .values_from_trigger = LIBSBML(Event_getUseValuesFromTriggerTime)(from) != 0};
-    if (const auto* delay = LIBSBML(Event_getDelay)(from))
-      event.delay = math(LIBSBML(Delay_getMath)(delay), delay);
-    if (const auto* priority = LIBSBML(Event_getPriority)(from))
-      event.priority = math(LIBSBML(Priority_getMath)(priority), priority);
-    for (unsigned i = 0; i < LIBSBML(Event_getNumEventAssignments)(from); ++i) {
-      const auto* one = LIBSBML(Event_getEventAssignment)(from, i);
-      add_rule(event.assignments,
-               {Rule::Kind::assignment, text_of(LIBSBML(EventAssignment_getVariable)(one)),
-                math(LIBSBML(EventAssignment_getMath)(one), one)});
-    }
+  void read_event(Element from) {
+    const Element trigger = child(from, "trigger");
+    Math condition = math(trigger);
+    if (condition.empty()) return;
+    condition.span = markup_.span(from);
+    Trigger event{.condition = std::move(condition),
+                  .delay = math(child(from, "delay")),
+                  .priority = math(child(from, "priority")),
+                  .true_before_start = flag(trigger, "initialValue", true),
+                  .persistent = flag(trigger, "persistent", true),
+                  .values_from_trigger = flag(from, "useValuesFromTriggerTime", true)};
+    for (const Element one : items_of(from, "listOfEventAssignments"))
+      add_rule(event.assignments, Rule::Kind::assignment, one);
     document_.events.push_back(std::move(event));
   }
 
-  const Source& source_;
-  std::vector<Span> lines_;
-  Model_t* model_ = nullptr;
-  unsigned level_ = 0;
+  void read_course(Element from) {
+    TimeCourse& course = document_.course;
+    course = {markup_.number(from, "start").value_or(0), markup_.number(from, "from"),
+              markup_.number(from, "to"), markup_.number(from, "every")};
+    if (!std::isfinite(course.start) || !(course.every.value_or(1) > 0))
+      markup_.fail(from, "a time course needs a finite start, and rows that are apart");
+    for (const Element one : children(from, "column"))
+      course.columns.push_back({markup_.text(one, "name"), math(one)});
+    for (const Element one : children(from, "warning")) warn(one.text().get());
+  }
+
+  const Markup& markup_;
+  Element model_;
+  double level_ = 0;
+  std::unordered_map<std::string, Element> compartments_;
   Document document_;
 };
 
 }  // namespace
 
-Document parse(const Source& source) { return Parser(source).parse(); }
+Document parse(const Markup& markup) { return Parser(markup).parse(); }
+Document parse(const Source& source) { return parse(Markup(source, "sbml", "SBML")); }
 
 }  // namespace odesmith::sbml

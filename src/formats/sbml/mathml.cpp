@@ -27,6 +27,8 @@ constexpr auto unaries = std::to_array<Unary>({
     {"arcsin", Op::asin}, {"arccos", Op::acos}, {"arctan", Op::atan},
     {"sinh", Op::sinh}, {"cosh", Op::cosh}, {"tanh", Op::tanh},
     {"ceiling", {}, ceiling}, {"factorial", {}, factorial}, {"not", {}, is_zero},
+    {"log2", Op::log2},  // This and the next are PEtab's.
+    {"sign", {}, [](Expr a) { return is_positive(a) - call(Op::less, a, a.number(0)); }},
     {"arcsinh", Op::asinh}, {"arccosh", Op::acosh}, {"arctanh", Op::atanh},
     {"sec", {}, [](Expr a) { return 1 / call(Op::cos, a); }},
     {"csc", {}, [](Expr a) { return 1 / call(Op::sin, a); }},

@@ -1,9 +1,18 @@
 #pragma once
 
+#include "formats/sbml/document.hpp"
 #include "model/dae.hpp"
 
 namespace odesmith::sbml {
 
+/// Reads a file without submodels; see formats/sbml/flatten.hpp.
 ParsedModel read(const Source& source);
+ParsedModel read(const Source& source, const Document& document);
+
+/// The id of the symbol that a state of such a model stands for.
+std::string id_of(const State& state);
+
+/// Whether a model's file is read as SBML, by its name or its first character.
+bool is_sbml(const Source& source);
 
 }  // namespace odesmith::sbml

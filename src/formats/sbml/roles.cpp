@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "numeric/matching.hpp"
 
 namespace odesmith::sbml {
 
@@ -64,28 +63,56 @@ void Roles::add_rule(const Rule& rule) {
                                    : role.assignment) = &rule.math;
 }
 
-// An algebraic rule determines a symbol that nothing else does, and that is not constant.
+// An algebraic rule determines a symbol that nothing else does, and that is not constant. A
+// boundary species is taken only where no other symbol is left.
 void Roles::match_algebraic_rules(const Document& document) {
-  Adjacency candidates;
-  std::vector<Span> spans;
+  Matching matching;
+  std::vector<const Math*> rules;
   for (const Rule& rule : document.rules) {
     if (rule.kind != Rule::Kind::algebraic) continue;
-    spans.push_back(rule.math.span);
-    auto& row = candidates.emplace_back();
+    rules.push_back(&rule.math);
+    auto& row = matching.rows.emplace_back();
     for (const Term& term : rule.math.terms) {
       if (term.kind != Term::Kind::name) continue;
-      const std::size_t index = find(term.name, rule.math.span);
+      const std::size_t index = find(term.name, term.span);
       if (!list_[index].varies() && !list_[index].symbol->constant) row.push_back(index);
     }
   }
-  const auto rule_of = match_rows(candidates, list_.size());
-  for (std::size_t row = 0; row < candidates.size(); ++row) {
-    if (std::ranges::count(rule_of, std::optional(row)) == 0)
-      refuse(spans[row], "this algebraic rule has no symbol left to determine",
-             "all that it names is constant, or has a rule, a reaction or an event");
+  if (rules.empty()) return;
+  matching.row_of.resize(list_.size());
+  for (const Role& role : list_) matching.closed.push_back(role.symbol->boundary);
+  std::vector<std::size_t> waiting;
+  for (std::size_t row = 0; row < rules.size(); ++row) {
+    if (!matching.augment(row)) waiting.push_back(row);
   }
-  for (std::size_t index = 0; index < list_.size(); ++index)
-    list_[index].algebraic = rule_of[index].has_value();
+  require_one_choice(matching, rules, false);
+  matching.closed.clear();
+  for (const std::size_t row : waiting) {
+    if (matching.augment(row)) continue;
+    refuse(rules[row]->span, "this algebraic rule has no symbol left to determine",
+           "all that it names is constant, or has a rule, a reaction or an event");
+  }
+  require_one_choice(matching, rules, true);
+  for (std::size_t index = 0; index < list_.size(); ++index) {
+    if (const auto row = matching.row_of[index]) list_[index].algebraic = rules[*row];
+  }
+}
+
+// Refuses a matched symbol that a free one of the same rank could replace.
+void Roles::require_one_choice(const Matching& matching, std::span<const Math* const> rules,
+                               bool boundary) const {
+  std::vector<std::size_t> open = matching.undetermined();
+  std::erase_if(open, [&](std::size_t k) { return list_[k].symbol->boundary != boundary; });
+  const auto taken =
+      std::ranges::find_if(open, [&](std::size_t k) { return matching.row_of[k].has_value(); });
+  if (taken == open.end()) return;
+  const std::size_t row = matching.row_of[*taken].value_or(0);
+  std::vector<std::string> names;
+  for (const std::size_t k : open) {
+    if (std::ranges::count(matching.rows[row], k) > 0) names.push_back(quote(list_[k].symbol->id));
+  }
+  refuse(rules[row]->span, "this algebraic rule could determine any of " + in_words(names),
+         "mark those that it does not determine as constant");
 }
 
 }  // namespace odesmith::sbml
