@@ -18,8 +18,9 @@ int run_exact(const ExactArguments& arguments) {
   if (!common.plot.empty()) refuse("--plot: 'exact' draws nothing", "use 'simulate'");
   if (!common.data_files.empty()) refuse("'exact' takes no data", "give values with --set");
   common.check_files(Format::text);
-  const OpenModel model =
-      OpenModel::load(common.model_file, common.model_name, common.data_options.encoding);
+  const OpenModel model = common.ignore_fast ? OpenModel{common.model()}
+                                             : OpenModel::load(common.model_file, common.model_name,
+                                                               common.data_options.encoding);
   common.use(model.model);
   ExactOptions options{common.values(), common.from, common.to};
   options.time_limit = arguments.time_limit.value_or(options.time_limit);
