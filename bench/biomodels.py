@@ -122,7 +122,8 @@ def compare_speed(cases: list[Case]) -> None:
         first = [solve() for solve in solvers]
         for k, outcome in enumerate(first):
             counts[k] += case.is_met(outcome.rows)
-        if not all(case.is_met(outcome.rows) for outcome in first):
+        # The peer's time counts even where its default tolerances miss the reference.
+        if not case.is_met(first[0].rows) or first[1].rows is None:
             continue
         seconds = [outcome.seconds for outcome in first]
         for _ in range(ROUNDS - 1):
@@ -140,7 +141,9 @@ def compare_speed(cases: list[Case]) -> None:
     )
     medians = [figure(1e3 * statistics.median(row[k] for row in rows)) for k in (2, 3)]
     print(f"Of {len(cases)} models odesmith gets {counts[0]} right, and libroadrunner {counts[1]}.")
-    print(f"On the {len(ratios)} that both do, the medians are {medians[0]} and {medians[1]} ms.")
+    print(
+        f"On the {len(ratios)} that both solve, the medians are {medians[0]} and {medians[1]} ms."
+    )
     slower = sum(ratio < 1 for ratio in ratios)
     print(f"The median ratio is {statistics.median(ratios):.2f}; odesmith is slower on {slower}.")
 
@@ -150,6 +153,7 @@ def check_exports(cases: list[Case]) -> None:
 
     def export(source: Path, suffix: str, *options: str) -> Path:
         target = source.with_name(source.stem + suffix)
+        target.unlink(missing_ok=True)
         subprocess.run([ODESMITH, "export", source, "-o", target, *options], capture_output=True)
         return target
 

@@ -127,6 +127,7 @@ std::optional<FormulaPrinter::Formula> FormulaPrinter::compose_logic(const Node&
   const auto is_open = [&](Id id, Op op) { return graph_[id].op == op && !at(id).is_name; };
   if (node.op == Op::mul && at(a).is_truth && at(b).is_truth) return apply(" and ", {at(a), at(b)});
   if (node.op == Op::select && at(a).is_truth) {
+    if (b == Graph::one && c == Graph::zero) return at(a);
     if (c == Graph::zero && at(b).is_truth) return apply(" and ", {at(a), at(b)});
     if (b == Graph::one && at(c).is_truth) return apply(" or ", {at(a), at(c)});
   }

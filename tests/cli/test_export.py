@@ -4,7 +4,7 @@ import math
 import random
 
 import pytest
-from harness import odesmith
+from harness import DATA, odesmith
 from sbml_files import (
     DECAY,
     compartment,
@@ -25,9 +25,10 @@ MODELS = {
     "an event on a parameter": "x' = q\nx(0) = k\nk = 1\nq = 2 * k\nwhen x > 2 then k = -1",
     "events in order": "a' = 0\nb' = 0\na(0) = 1\nb(0) = 2\nwhen t > 1 then a = b, b = a\n"
     "when t >= 1 then a = 10 * a\nwhen t > 0 then b = b + 5",
+    "an instant": "x' = 1\nx(0) = 0\nT = 1.5\nwhen t == T then x = 5",
     "a schedule": "c' = -c\nc(0) = 0\nevery 0.5 from -1 to 2 then c = c + 1",
     "a late event": "x' = 1\nx(0) = 0\nwhen x > 1 after 0.7 then x = before(x) / 2 {priority = 1}",
-    "algebra": "x' = -y\n0 = y^3 + y - x\nx(0) = 2\ny(0) = 1",
+    "algebra": "x' = -y\n0 = v + 1 - x\nv = y^3 + y - 1\nx(0) = 2\ny(0) = 1",
     "a constraint": "x' = -x + z\ny' = -z\ny = 2 * x\n".replace("y = 2", "0 = y - 2")
     + "x(0) = 1\ny(0) = 2\nz(0) = 0",
     "a delay": "x' = -v(t - 1)\nv = x^2\nx(0) = 0.5",
@@ -45,6 +46,10 @@ FROM_SBML = {
     "a fast reaction": [*DECAY, species("Q", 0), reaction("quick", "P -> Q", "2 * P - Q", True)],
     "names of the notation": [*state("t", 1, "exp(-time) * exp"), parameter("exp", 2),
                               parameter("then", 1), *state("rate", 1, "then")],
+    "species named as its words": [*DECAY, species("at", 1), species("rate", 2), species("for", 0),
+                                   reaction("a", "at -> rate", "at"), reaction("b", "rate ->", 1),
+                                   reaction("c", "-> for", 1), reaction("d", "for -> at", 1)],
+    "an infinite constant": [*DECAY, parameter("far", "INF")],
     "a history": [*state("x", None, "delay(x * x, 1)"), initial("x", "time")],
 }  # fmt: skip
 
@@ -99,6 +104,18 @@ def test_values_are_applied(write, tmp_path, form):
     odesmith("export", model, "--params", stored, "--set", "S.0=5", "-o", copy)
     assert odesmith("simulate", copy, "--at", 1).column("S") == pytest.approx([5 / math.e**2])
     assert ("<notes>kept</notes>" if form == "xml" else "S -> P rate") in copy.read_text()
+
+
+def test_what_other_simulators_miss_is_rewritten(write, tmp_path):
+    copy = tmp_path / "copy.xml"
+    model = write("m.xml", sbml(*DECAY, event("time == 2 * k", S=9), event("2 == time", P=0)))
+    odesmith("export", model, "-o", copy)
+    assert "<eq/>" not in copy.read_text()
+    assert_same_results(model, copy)
+    model = DATA / "faults" / "sbml" / "copasi-rateof-silent.xml"
+    odesmith("export", model, "-o", copy)
+    assert "<ci>rateOf" not in copy.read_text()
+    assert_same_results(model, copy)
 
 
 def test_reactions_are_reactions_in_sbml(write, tmp_path):

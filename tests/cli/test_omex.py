@@ -105,7 +105,9 @@ def test_a_change_that_a_formula_overrides_gets_a_warning(write):
 def test_computed_outputs(write):
     amount = generator("n", pointer=f'target="{S}" symbol="KISAO:0000836"')
     outputs = generator("tripled", "3 * v") + amount + generator("rate", pointer=f'target="{K}"')
+    outputs += generator("half", "v / 2", f'target="{S}" symbol="KISAO:0000836"')
     run = odesmith("simulate", write("a.omex", archive(sedml(generators=outputs))))
+    assert run.column("half") == decay()
     assert (run.column("tripled"), run.column("amount(S)")) == (decay(9), decay(6))
     assert run.column("k") == [0.5] * 3
 

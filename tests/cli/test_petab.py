@@ -157,6 +157,8 @@ def test_a_fit_heeds_its_prior(tmp_path, prior, mode):
         ("problem.yaml", "\n", "\nextensions: {sciml: {required: true}}\n", "extension 'sciml'"),
         ("condition.tsv", "c2\tx", "c2\txx", "'xx' is not in the model"),
         ("condition.tsv", "c2\tx", "c1\tu", "set twice"),
+        ("experiment.tsv", "conditionId", "condition", "needs a column 'conditionId'"),
+        ("measurement.tsv", "experimentId", "experiment", "needs a column 'experimentId'"),
         ("measurement.tsv", "e\t5", "e\t4", "before the start"),
         ("measurement.tsv", "y\te\t5", "# y\te\t5", "a row or a comment"),
     ],

@@ -11,7 +11,7 @@
 #include "formats/combine/changes.hpp"
 #include "formats/combine/target.hpp"
 #include "formats/sbml/edit.hpp"
-#include "formats/sbml/math.hpp"
+#include "formats/sbml/reader.hpp"
 
 namespace odesmith::combine {
 namespace {
@@ -186,6 +186,15 @@ class CourseWriter {
     }
     if (!named("listOfVariables")) sedml_.fail(generator, quote(name) + " is not defined here");
     const std::string column = column_of(named("listOfVariables"));
+    if (const std::string id = sbml::id_of(column); id != column) {
+      const Element species = find_target(sedml_, named("listOfVariables"), *model_).element;
+      formula.set_name("apply");
+      formula.remove_children();
+      formula.append_child(column.starts_with("amount") ? "times" : "divide");
+      for (const char* part : {id.c_str(), species.attribute("compartment").value()})
+        formula.append_child("ci").text().set(part);
+      return;
+    }
     formula.text().set(column.empty() ? "time" : column.c_str());
     if (!column.empty()) return;
     formula.set_name("csymbol");

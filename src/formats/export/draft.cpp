@@ -87,10 +87,6 @@ void Draft::reserve_words() {
     if (const auto op = find_builtin(name)->op; op && name != "ln" && used.contains(*op))
       taken_.insert(name);
   }
-  for (const MassBalance& balance : model.balances) {
-    const std::string& name = model.states[balance.state].name;
-    if (name == "rate" || name == "at" || name == "for") taken_.insert(name);
-  }
 }
 
 std::string Draft::spelt(std::string_view name) const {

@@ -1,6 +1,8 @@
 #include "base/text.hpp"
 #include "formats/export/export.hpp"
+#include "formats/export/portable.hpp"
 #include "formats/sbml/edit.hpp"
+#include "formats/sbml/reader.hpp"
 #include "formats/sbml/schema.hpp"
 
 namespace odesmith::exporting {
@@ -34,13 +36,22 @@ Text as_edited_sbml(const Equations& model, const Overrides& set) {
   if (model.start != 0) refuse("an export to SBML cannot hold a start at another time than 0");
   Element root = sbml::child(file.root(), "model");
   const std::map<std::string, Element> symbols = symbols_of(root);
+  make_portable(file, model);
+  // Other simulators have other defaults.
+  for (const State& state : model.states) {
+    const auto symbol = symbols.find(state.name);
+    if (symbol == symbols.end() || state.algebraic || sbml::name_of(symbol->second) != "parameter")
+      continue;
+    if (!symbol->second.attribute("value") && !sbml::formula_of(symbol->second))
+      sbml::set_value(symbol->second, "value", "0");
+  }
   for (std::size_t i = 0; i < set.size(); ++i) {
     const auto value = set[i];
     if (!value) continue;
     std::string id = model.parameters[i].name;
     if (id.ends_with("(0)")) id.resize(id.size() - 3);
-    const bool is_amount = id.starts_with("amount(");
-    if (is_amount) id = id.substr(7, id.size() - 8);
+    const bool is_amount = id != sbml::id_of(id);
+    id = sbml::id_of(id);
     if (!symbols.contains(id)) refuse("an export to SBML cannot hold a value for " + quote(id));
     const Element symbol = symbols.at(id);
     sbml::set_value(symbol, is_amount ? "initialAmount" : sbml::value_attribute(symbol),

@@ -146,8 +146,10 @@ class NotationWriter {
       const Derived& derived = model_.derived[i];
       // Without the argument, a formula of parameters would be a parameter and no column.
       const bool is_fixed = model_.graph[derived.value].is_parameter_only();
-      varies |= !is_fixed || derived.listed;
-      line(name + (is_fixed && derived.listed ? "(" + model_.time.name + ")" : "") + " = " +
+      const bool is_column =
+          derived.listed || !std::isfinite(model_.graph.constant_value(derived.value).value_or(0));
+      varies |= !is_fixed || is_column;
+      line(name + (is_fixed && is_column ? "(" + model_.time.name + ")" : "") + " = " +
            printer_.definition(name, derived.value) + notes_on(derived));
     }
     if (!varies) line(draft_.new_name("clock") + " = " + model_.time.name);

@@ -185,9 +185,11 @@ class SbmlWriter {
     }
     start_with(element, is_species ? "initialConcentration" : "value", value);
     if (is_species) return;
-    add_math(state.algebraic ? add("listOfRules", "algebraicRule", {})
-                             : add("listOfRules", "rateRule", {{"variable", name}}),
-             printer_.value(state.equation));
+    // An algebraic rule must name its unknown itself.
+    if (state.algebraic)
+      return add_math(add("listOfRules", "algebraicRule", {}),
+                      plain_printer_.value(state.equation));
+    add_math(add("listOfRules", "rateRule", {{"variable", name}}), printer_.value(state.equation));
   }
 
   void add_parameter(std::size_t index) {
@@ -241,6 +243,19 @@ class SbmlWriter {
     add_math(list("kineticLaw"), printer_.value(from.rate));
   }
 
+  // Other simulators never find the time equal to anything.
+  Id portable_trigger(const SbmlEvent& event) {
+    Graph& graph = model_.graph;
+    const Node node = graph[event.trigger];
+    const Id time = graph.symbol(Argument::time);
+    if (node.op != Op::equal || (node.args[0] != time && node.args[1] != time))
+      return event.trigger;
+    const Id instant = node.args[node.args[0] == time ? 1 : 0];
+    const bool is_same = event.persistent && !changes(instant) &&
+                         (!event.fires_at_start || graph.constant_value(instant).value_or(-1) >= 0);
+    return is_same ? graph.make(Op::less_equal, instant, time) : event.trigger;
+  }
+
   void add_event(const SbmlEvent& from) {
     const auto word = [](bool value) { return value ? "true" : "false"; };
     Element event = add("listOfEvents", "event",
@@ -249,7 +264,7 @@ class SbmlWriter {
     add_math(
         add(event, "trigger",
             {{"initialValue", word(!from.fires_at_start)}, {"persistent", word(from.persistent)}}),
-        printer_.condition(from.trigger));
+        printer_.condition(portable_trigger(from)));
     if (from.priority) add_math(event.append_child("priority"), printer_.value(*from.priority));
     if (from.delay != Graph::zero)
       add_math(event.append_child("delay"), printer_.value(from.delay));

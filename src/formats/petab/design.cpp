@@ -37,7 +37,7 @@ std::map<std::string, Timetable> read_experiments(
     const Files& files, const std::map<std::string, Changes>& conditions) {
   std::map<std::string, Timetable> experiments;
   for (const Record& record : files.experiments) {
-    const Field time = record.required("time"), condition = record["conditionId"];
+    const Field time = record.required("time"), condition = record.in_column("conditionId");
     if (std::isinf(time.number()) && time.number() > 0)
       time.fail("a condition cannot begin at infinity", "a steady state before the start is -inf");
     Changes& changes = experiments[record.required("experimentId").text()][time.number()];
@@ -67,7 +67,9 @@ Design::Design(const Files& files) {
   const auto text_of = [](const Field& id) { return id.is_empty() ? std::string() : id.text(); };
   for (const Record& record : files.measurements) {
     const bool is_old = files.version == 1;
-    const Field id = is_old ? record.required("simulationConditionId") : record["experimentId"];
+    const Field id = is_old                      ? record.required("simulationConditionId")
+                     : files.experiments.empty() ? record["experimentId"]
+                                                 : record.in_column("experimentId");
     const Field before = record["preequilibrationConditionId"];
     const std::string first = is_old ? text_of(before) : "";
     const auto [place, added] = numbers.try_emplace({first, text_of(id)}, numbers.size());

@@ -182,10 +182,14 @@ Field Record::operator[](std::string_view column) const {
   return {table->cell(row, table->length(0)).span()};
 }
 
-Field Record::required(std::string_view column) const {
+Field Record::in_column(std::string_view column) const {
   if (Record{table, 0}[column].is_empty())
     refuse(table->cell(0, 0), "this table needs a column " + quote(column));
-  const Field cell = (*this)[column];
+  return (*this)[column];
+}
+
+Field Record::required(std::string_view column) const {
+  const Field cell = in_column(column);
   if (cell.is_empty()) cell.fail("this row has no " + quote(column));
   return cell;
 }

@@ -41,7 +41,9 @@ struct Record {
 
   /// The cell in `column`, which is empty if there is no such column.
   Field operator[](std::string_view column) const;
-  /// Refuses a missing column, and an empty cell.
+  /// Refuses a missing column.
+  Field in_column(std::string_view column) const;
+  /// Refuses an empty cell too.
   Field required(std::string_view column) const;
 };
 

@@ -303,7 +303,7 @@ class Reader {
     complete(condition.equilibration.emplace(setup(*plan.rest)), {}, place);
     for (std::size_t i = 0; i < model_->states.size(); ++i) {
       const State& state = model_->states[i];
-      if (plan.reset.contains(sbml::id_of(state))) continue;
+      if (plan.reset.contains(sbml::id_of(state.name))) continue;
       condition.carried.push_back(i);
       condition.setup.unknowns.erase(state.initial_value);
     }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "formats/sbml/edit.hpp"
 #include "formats/sbml/schema.hpp"
 #include "model/unit.hpp"
 
@@ -124,11 +125,9 @@ class Parser {
       warn(quote(function.id) + " stands for a random number, and its formula is used instead");
     const std::vector<Term>& body = function.body.terms;
     if (body.size() != 1 || !std::isnan(body[0].value)) return;
-    const std::string_view meaning = child(annotation, "symbols").attribute("definition").value();
-    if (function.arguments.size() == 1 &&
-        (meaning.ends_with("/Derivative") || function.id == "rateOf")) {
+    if (is_copasi_rate(from) && function.arguments.size() == 1) {
       function.body = Math::of("rateOf", {Math::name(function.arguments[0], function.body.span)});
-    } else if (!meaning.empty() || child(annotation, "distribution")) {
+    } else if (child(annotation, "symbols") || child(annotation, "distribution")) {
       function.body.terms.clear();
     }
   }

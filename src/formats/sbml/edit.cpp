@@ -43,6 +43,15 @@ Element formula_of(Element symbol) {
   return child(model, "listOfInitialAssignments").find_child_by_attribute("symbol", id);
 }
 
+bool is_copasi_rate(Element function) {
+  const std::vector<Element> parts = children(child(child(function, "math"), "lambda"));
+  const std::string_view meaning =
+      child(child(function, "annotation"), "symbols").attribute("definition").value();
+  return parts.size() == 2 && name_of(parts[1]) == "notanumber" &&
+         (meaning.ends_with("/Derivative") ||
+          std::string_view(function.attribute("id").value()) == "rateOf");
+}
+
 Element new_time_course(const Markup& markup) {
   Element model = child(markup.root(), "model");
   if (!model) markup.fail(markup.root(), "this SBML file holds no model");

@@ -15,6 +15,9 @@ void set_value(Element symbol, const std::string& attribute, const std::string& 
 /// The initial assignment or the assignment rule that overrides a symbol's attribute, if any.
 Element formula_of(Element symbol);
 
+/// Whether a function definition is COPASI's way to write `rateOf` in a level that has none.
+bool is_copasi_rate(Element function);
+
 /// An empty annotation for a `TimeCourse`, in place of any that the model had.
 Element new_time_course(const Markup& markup);
 

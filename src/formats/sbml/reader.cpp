@@ -233,10 +233,9 @@ ParsedModel read(const Source& source, const Document& document) {
   return parsed;
 }
 
-std::string id_of(const State& state) {
-  const std::size_t open = state.name.find('(');
-  return open == std::string::npos ? state.name
-                                   : state.name.substr(open + 1, state.name.size() - open - 2);
+std::string id_of(const std::string& state) {
+  const std::size_t open = state.find('(');
+  return open == std::string::npos ? state : state.substr(open + 1, state.size() - open - 2);
 }
 
 bool is_sbml(const Source& source) {

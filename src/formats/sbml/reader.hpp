@@ -9,8 +9,8 @@ namespace odesmith::sbml {
 ParsedModel read(const Source& source);
 ParsedModel read(const Source& source, const Document& document);
 
-/// The id of the symbol that a state of such a model stands for.
-std::string id_of(const State& state);
+/// The id of the symbol that a state of such a model stands for: "S" for "amount(S)".
+std::string id_of(const std::string& state);
 
 /// Whether a model's file is read as SBML, by its name or its first character.
 bool is_sbml(const Source& source);
