@@ -50,9 +50,10 @@ add_layer(integrate USES lower codegen OPTIONS ${hot_options}
 add_layer(simulate USES integrate)
 add_layer(ensemble USES simulate)
 add_layer(fit USES ensemble)
+add_layer(infer USES fit)
 add_layer(analyse USES ensemble OPTIONS ${cold_options})
 add_layer(report USES model PUBLIC output OPTIONS ${cold_options})
-add_layer(api USES formats fit analyse report
+add_layer(api USES formats infer analyse report
   PUBLIC analyse data export fit model petab recording simulate sweep)
 
 # Parsing these is a third of the time of most files.

@@ -41,6 +41,7 @@ struct Failure {
     future_value,
     no_steady_state,
     no_steady_start,
+    bad_dose,
   };
 
   Reason reason;

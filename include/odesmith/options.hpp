@@ -30,7 +30,7 @@ using ArrayValues = std::map<std::string, ArrayValue>;
 struct DataOptions {
   std::map<std::string, std::string> map{};           ///< A column's name in the model.
   std::multimap<std::string, std::string> missing{};  ///< In a column, what stands for no value.
-  std::string group{};                                ///< The column that names experiments.
+  std::string group{};  ///< The columns that name experiments, as "A,B".
   bool start_from_data = false;
   Interpolation interpolate = Interpolation::linear;
   std::string encoding{};  ///< Text files with no byte-order mark have it. UTF-8 is the default.
@@ -70,6 +70,15 @@ struct CurveOptions {
 /// Columns of one length, each with a parameter's name. Each row gives the values of one run.
 using SampleColumns = std::vector<std::pair<std::string, std::vector<double>>>;
 
+/// What a fit says of the uncertainty of its estimates, and of the noise.
+struct FitSpread {
+  std::vector<std::string> names{};
+  std::vector<double> values{}, errors{};  ///< An error is NaN where the fit gave none.
+  std::vector<std::vector<double>> correlation{};
+  std::vector<std::vector<double>> draws{};  ///< Of a posterior, each with a value for each name.
+  std::map<std::string, Values> noise{};     ///< As in `Fit`.
+};
+
 /// The runs are every row of `samples` with every point of the grids, each `runs` times. What comes
 /// later in that order changes faster.
 struct SweepOptions {
@@ -83,6 +92,8 @@ struct SweepOptions {
   // The numbers depend on neither the threads nor the shards.
   std::optional<std::size_t> threads{};
   std::size_t shard = 1, shards = 1;  ///< One of that many consecutive shares of the runs.
+  std::vector<std::string> draw{};    ///< Any of "estimates", "random" and "noise".
+  FitSpread spread{};                 ///< What those are drawn from; see `spread_for`.
 };
 
 struct FitOptions {
@@ -111,6 +122,11 @@ struct FitOptions {
   std::function<bool(std::string_view stage, double share)> progress{};
   std::optional<double> decay{};       ///< A network's weight decay; by default the data choose it.
   std::optional<double> validation{};  ///< The share of the data held out to choose a network.
+  std::map<std::string, Noise> noise_of{};  ///< By variable, in place of `noise`.
+  std::vector<std::string> guessed{};  ///< Names in `set` that do not fix a random effect's spread.
+  std::vector<std::string> derive{};   ///< Values that follow from the estimates.
+  bool posterior = false;              ///< Without `estimate`, it is of all that have a prior.
+  std::optional<std::size_t> chains{}, warmup{}, samples{};  ///< The last two are for each chain.
 };
 
 struct AnalysisOptions {

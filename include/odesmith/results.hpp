@@ -89,7 +89,9 @@ struct Estimate {
   std::string unit;
   double value = 0;
   std::optional<double> standard_error;
-  std::optional<double> lower, upper;  ///< The 95 % interval.
+  std::optional<double> lower, upper;           ///< The 95 % interval.
+  std::optional<double> sandwich_error{};       ///< Of a population fit.
+  std::optional<double> mean{}, rhat{}, ess{};  ///< Of a posterior, whose median is `value`.
 };
 
 struct [[nodiscard]] Fit {
@@ -107,7 +109,33 @@ struct [[nodiscard]] Fit {
     Values validation_rmse{};  ///< The error on held-out data, before they joined the fit.
   };
 
+  struct Subject {
+    std::string label;
+    Values effects;  ///< The most likely random effects.
+    Values values;   ///< The parameters that follow from those.
+    double ofv = 0;
+  };
+
+  struct Population {
+    std::string method;
+    double ofv = 0;      ///< -2 ln likelihood less n ln 2 pi for normal data, as in NONMEM.
+    Values shrinkage{};  ///< In percent, of each effect's standard deviation and the "residual".
+    std::vector<Subject> subjects{};
+  };
+
+  struct Posterior {
+    std::size_t chains = 0, samples = 0, divergences = 0;
+    std::vector<std::string> names{};  ///< The parameters, noise levels and derived values.
+    std::vector<double> draws{};       ///< For each chain and sample, a value for each name.
+    /// For each chain and sample.
+    std::vector<double> log_density{}, acceptance{}, step_size{}, depth{}, leapfrogs{}, diverged{},
+        energy{};
+  };
+
   std::vector<Estimate> parameters;
+  std::vector<Estimate> derived{};
+  std::optional<Population> population{};
+  std::optional<Posterior> posterior{};
   Values fixed;  ///< What `FitOptions::set` gave for parameters that were not estimated.
   std::map<std::string, std::string> units{};  ///< By the names of the model's parameters.
   std::string time_unit{};

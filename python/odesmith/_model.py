@@ -69,8 +69,9 @@ class Model:
         executor: Executor | None = None,
         **options: Unpack[_options.FitOptions],
     ) -> Fit:
-        """Estimates the names in `estimate`. An `executor` shares out the starts."""
-        if bool(options.get("estimate") or options.get("each")) == bool(options.get("evaluate")):
+        """Estimates the names in `estimate`. An `executor` shares out the starts and the chains."""
+        estimates = options.get("estimate") or options.get("each") or options.get("posterior")
+        if bool(estimates) == bool(options.get("evaluate")):
             raise _core.InputError("give either estimate=NAMES or evaluate=True")
         result = fit_on(self._handle, prepared(options, data), executor)
         warn(result.warnings)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+import pathlib
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypedDict
@@ -56,7 +58,7 @@ class TableOptions(TypedDict, total=False):
     missing: Mapping[str, object] | None
     where: Mapping[str, object] | None
     table: int | Sequence[int] | None
-    group: str | None
+    group: str | Sequence[str] | None
     start_from_data: bool
     interpolate: str
     encoding: str | None
@@ -97,6 +99,7 @@ class SimulateOptions(RowOptions, total=False):
 
 class SweepOptions(RowOptions, total=False):
     runs: int | None
+    draw: str | Sequence[str]
     seed: int
     threads: int | None
 
@@ -104,7 +107,7 @@ class SweepOptions(RowOptions, total=False):
 class LikelihoodOptions(SolverOptions, total=False):
     estimate: str | Sequence[str]
     each: str | Sequence[str]
-    noise: str
+    noise: str | Mapping[str, str]
     sigma: Mapping[str, float]
     bounds: Mapping[str, tuple[float | None, float | None]]
     prior: Mapping[str, tuple[str, float, float]]
@@ -118,6 +121,11 @@ class FitOptions(LikelihoodOptions, total=False):
     profile: bool
     decay: float | None
     validation: float | None
+    derive: str | Sequence[str]
+    posterior: bool
+    chains: int | None
+    warmup: int | None
+    samples: int | None
 
 
 def _names(names: str | Sequence[str]) -> list[str]:
@@ -161,6 +169,9 @@ _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "sensitivity": _names,
     "estimate": _names,
     "each": _names,
+    "derive": _names,
+    "draw": _names,
+    "group": lambda names: names if isinstance(names, str) else ",".join(names),
     "bounds": _bounds,
     "missing": lambda missing: [(column, str(value)) for column, value in missing.items()],
     "where": _labels,
@@ -176,7 +187,16 @@ def prepared(given: Mapping[str, Any], data: Tables | None = None) -> Options:
             options[name] = _CONVERSIONS[name](value)
     if options.get("set") and (arrays := _take_arrays(options["set"])):
         options["set_arrays"] = arrays
+    if isinstance(options.get("noise"), Mapping):
+        options["noise_of"] = dict(options.pop("noise"))
     params = options.pop("params", None)
+    if params is not None and options.get("draw"):
+        options["kept"] = list(given.get("set") or [])
+        options["stored_text"] = (
+            pathlib.Path(params).read_text(encoding="utf-8-sig")
+            if isinstance(params, str | os.PathLike)
+            else json.dumps(params.details)
+        )
     if params is not None:
         if isinstance(params, str | os.PathLike):
             values, units, time_unit, warnings = _core.load_fit(os.fspath(params))

@@ -1,4 +1,5 @@
 #include "keywords.hpp"
+#include "odesmith/fit.hpp"
 #include "odesmith/output.hpp"
 #include "odesmith/sweep.hpp"
 
@@ -30,6 +31,14 @@ nb::tuple sweep_model(Model model, nb::dict given) {
   log_notes(model, data);
   keywords.take("vary", options.vary);
   keywords.take("samples", samples);
+  std::string fit_text;
+  std::vector<std::string> kept_names;
+  keywords.take("draw", options.draw);
+  keywords.take("stored_text", fit_text);
+  keywords.take("kept", kept_names);
+  Values kept;
+  for (const std::string& name : kept_names) kept[name] = 0;
+  if (!fit_text.empty()) options.spread = spread_for(model, parse_fit(fit_text), kept);
   keywords.take("runs", options.runs);
   keywords.take("seed", options.seed);
   keywords.take("threads", options.threads);

@@ -26,7 +26,13 @@ std::string extension_of(const std::filesystem::path& file) {
 }
 
 std::shared_ptr<const Equations> timed(ParsedModel parsed, const Stopwatch& stopwatch) {
+  const std::size_t written_states = parsed.model.states.size();
   Equations equations = sort_equations(std::move(parsed));
+  if (!equations.trial.routes.empty() && equations.states.size() != written_states) {
+    refuse(equations.trial.routes[0].span,
+           "a dose is not supported beside implicit derivatives or constraints between states");
+  }
+  add_trial_events(equations);
   index_parameters(equations);
   equations.graph.shrink();
   equations.load_seconds = stopwatch.seconds();

@@ -22,7 +22,7 @@ Values table_values(const PetabOrigin& origin, const Fit& fit) {
 
 Problem petab_problem(const std::filesystem::path& file, const FitOptions& options, bool evaluate,
                       const std::string& encoding) {
-  if (!options.estimate.empty() || !options.each.empty() ||
+  if (!options.estimate.empty() || !options.each.empty() || !options.noise_of.empty() ||
       (options.noise != Noise::automatic && options.noise != Noise::shared) ||
       !options.sigma.empty() || !options.bounds.empty() || !options.prior.empty()) {
     refuse("a PEtab problem names its own unknowns, noise, bounds and priors",

@@ -20,6 +20,10 @@ Values Fit::values() const {
   Values all = fixed;
   all.insert(weights.begin(), weights.end());
   for (const Estimate& estimate : parameters) all[estimate.name] = estimate.value;
+  for (std::size_t s = 0; population && s < population->subjects.size(); ++s) {
+    const Subject& subject = population->subjects[s];
+    for (const auto& [name, value] : subject.effects) all[name + "@" + subject.label] = value;
+  }
   return all;
 }
 

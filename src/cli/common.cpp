@@ -58,6 +58,7 @@ void Common::declare(Options& options) {
   options.number("--to", to, "End of the output");
   options.text("-o,--output", output, "FILE", "Write the result to this file");
   options.text("--plot", plot, "FILE.svg", "Draw the curves and the measurements");
+  options.flag("--log", log, "Give the plot of simulate or fit a logarithmic axis");
   options.flag("--json", json, "Print JSON instead of a table");
   options.flag("--strict", strict, "Exit with 3 after a warning too");
 
@@ -73,8 +74,8 @@ void Common::declare(Options& options) {
   options.list("--missing", missing, "COLUMN=VALUE", "A value that stands for no measurement");
   options.list("--where", where, "COLUMN=LABEL", "Read only the rows that have this label");
   options.list("--table", table, "N,N", "Which to read, where a file holds several tables");
-  options.text("--group", data_options.group, "COLUMN",
-               "Each value of this column is one experiment");
+  options.text("--group", data_options.group, "COLUMNS",
+               "Each value of this column, or of several, is one experiment");
   options.flag("--start-from-data", data_options.start_from_data,
                "Start each experiment from its first row");
   options.choice("--interpolate", data_options.interpolate, parse_interpolation, "linear|previous",

@@ -32,6 +32,10 @@ struct Common {
   void check_petab_options() const;
   /// The model's bounds hold for all but the `unbounded`.
   Values values(const std::vector<std::string>& unbounded = {}) const;
+  /// Only those of `set`.
+  Values given_values() const;
+  /// The fit file of `params`, once values have been asked for.
+  StoredFit stored() const { return stored_.value_or(StoredFit{}); }
   bool is_petab() const;
   SolverOptions solver() const;
 
@@ -44,11 +48,10 @@ struct Common {
   std::optional<double> from, to;
   DataOptions data_options;
   SolverOptions solver_options;
-  bool json = false, strict = false, no_verify = false, ignore_fast = false;
+  bool json = false, strict = false, log = false, no_verify = false, ignore_fast = false;
 
  private:
   Model model_as_written() const;
-  Values given_values() const;
   Values with_stored(Values given) const;
 
   mutable std::optional<Model> model_;

@@ -101,9 +101,14 @@ int run_simulate(const SimulateArguments& arguments) {
       is_empty &= std::ranges::all_of(block.times, [&](double t) { return t == failure->time; });
     });
   }
+  const auto drawn = [&] {
+    Curves found = curves(model, data, {options});
+    found.logarithmic = common.log;
+    return found;
+  };
   if (!common.plot.empty() && has_rows && !(is_empty && keeps_older_result(common.plot)))
-    write(common.plot, phase ? plot_svg(phase_plane(model, data, options, *phase))
-                             : plot_svg(model, data, options));
+    write(common.plot,
+          phase ? plot_svg(phase_plane(model, data, options, *phase)) : plot_svg(drawn()));
   if (!is_empty || !keeps_older_result(common.output)) {
     OutputStream stream(common.output);
     const TextSink sink = [&](std::string_view text) { stream.write(text); };

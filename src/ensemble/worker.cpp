@@ -59,7 +59,7 @@ SweepWorker::SweepWorker(const std::shared_ptr<const Equations>& model, const St
   jobs_are_alike_ = has_one_span && state_nominals(model_, job_.parameters).empty() &&
                     model_.requirements.empty() && model_.overruled.empty();
   if (has_lanes(options.solver.method) && job_.from >= experiment_.start &&
-      model_.steady_start.empty() && !job_.ends_at_rest()) {
+      model_.steady_start.empty() && !job_.ends_at_rest() && !experiment_.forcing.needs_plan) {
     std::optional<SelfCheck> check;
     if (options.solver.verify) check.emplace(model_, simulation_.names(), job_.tolerance.rtol);
     if (!batch_.emplace(solver_->compiled(), find_method(options.solver.method), check).pays())

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/elements.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
@@ -213,6 +215,11 @@ std::vector<Output> variables(const Equations& model) {
     list.push_back({&state, Slot{Argument::state, list.size()}});
   for (const Derived& derived : model.derived) list.push_back({&derived, derived.value});
   return list;
+}
+
+std::size_t find_variable(std::span<const Output> variables, std::string_view name) {
+  const auto is_it = [&](const Output& one) { return one.quantity->name == name; };
+  return static_cast<std::size_t>(std::ranges::find_if(variables, is_it) - variables.begin());
 }
 
 std::vector<Output> all_outputs(const Equations& model) {

@@ -18,6 +18,7 @@
 #include "model/event.hpp"
 #include "model/implicit_block.hpp"
 #include "model/reaction.hpp"
+#include "model/trial.hpp"
 
 namespace odesmith {
 
@@ -132,6 +133,7 @@ struct Equations {
   std::vector<Input> inputs;
   std::vector<Event> events;
   std::vector<Network> networks;
+  Trial trial;
   std::vector<ImplicitBlock> implicit_blocks;
   std::vector<Requirement> requirements;
   std::vector<Overruled> overruled;
@@ -211,6 +213,9 @@ struct Output {
 
 /// The states, then the derived variables.
 std::vector<Output> variables(const Equations& model);
+
+/// The place among `variables` of one that is known to exist.
+std::size_t find_variable(std::span<const Output> variables, std::string_view name);
 
 /// The variables, then the inputs and parameters.
 std::vector<Output> all_outputs(const Equations& model);

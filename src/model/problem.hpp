@@ -12,16 +12,6 @@
 
 namespace odesmith {
 
-enum class Shape : std::uint8_t { normal, laplace, poisson };
-
-/// What is believed of a parameter before the data are seen.
-struct Prior {
-  Shape shape = Shape::normal;
-  double centre = 0, width = 1;
-  bool logarithmic = false;   // The centre and the width are those of its natural logarithm,
-  bool per_unit_log = false;  // and so is the density, which otherwise is that of the value.
-};
-
 /// A number to be estimated.
 struct Unknown {
   std::string name, unit;
@@ -33,6 +23,8 @@ struct Unknown {
   std::optional<Interval> start_range{};
   std::optional<double> measured{};  // For a start value, the first measurement of its state.
   bool starts_linear = false;  // Starts are spread evenly over the values, whatever the scale.
+  /// If it is a noise level and no parameter of the user's: its variables, each with its kind.
+  std::vector<std::pair<std::string, std::string>> levels{};
 };
 
 /// A measured variable and its noise.
@@ -46,6 +38,7 @@ struct Observable {
   double share = 1;        // Its standard deviation, in units of that level.
   double least_level = 0;  // While the unknowns are sought, as a share of the largest datum.
   double size = 0;         // The root mean square of its data.
+  bool has_known_spread = false;  // An output gives it, and follows no unknown of its own.
 };
 
 struct Datum {
@@ -54,7 +47,9 @@ struct Datum {
   std::size_t output;  // The output that predicts the value.
   std::size_t doses_before = 0;
   std::optional<double> sd{};  // With neither this nor the next, the level is estimated.
-  std::optional<std::size_t> sd_output{};
+  std::optional<std::size_t> sd_output{};  // For counts, the size or the number of trials.
+  std::optional<std::size_t> freedom_output{};
+  Censoring censoring = Censoring::none;
 };
 
 /// The values of a model's parameters in one run.
@@ -94,6 +89,7 @@ struct Problem {
   std::map<std::string, double> fixed;
   std::vector<std::string> warnings;
   std::shared_ptr<const PetabOrigin> petab{};  // The tables that it was read from, if any.
+  std::vector<RandomEffect> effects{};         // Those that differ between the conditions.
 };
 
 }  // namespace odesmith

@@ -48,7 +48,7 @@ bool ran_out_of_steps(const Trajectory& trajectory) {
   if (!trajectory.breakdown) return false;
   const Breakdown::Cause cause = trajectory.breakdown->cause;
   return cause == Breakdown::Cause::too_many_steps || cause == Breakdown::Cause::no_steady_state ||
-         cause == Breakdown::Cause::no_steady_start;
+         cause == Breakdown::Cause::no_steady_start || cause == Breakdown::Cause::bad_dose;
 }
 
 // Where samples or doses dictate the steps, a tighter solve repeats the looser one and its errors.

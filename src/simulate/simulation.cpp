@@ -84,7 +84,8 @@ std::optional<double> last_data_time(const Experiment& experiment) {
   for (const Measurement& measurement : experiment.measurements) {
     if (std::isfinite(measurement.time)) raise(measurement.time);
   }
-  if (!experiment.forcing.doses.empty()) raise(experiment.forcing.doses.back().time);
+  for (const Forcing::Dose& dose : experiment.forcing.doses)
+    raise(dose.time + (dose.record ? (dose.record->additional + 1) * dose.record->interval : 0));
   for (const auto& input : experiment.forcing.inputs) raise(input.times.back());
   return last;
 }

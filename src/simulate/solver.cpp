@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/option_names.hpp"
@@ -10,6 +11,7 @@
 #include "integrate/integrator.hpp"
 #include "integrate/sampled/sampled.hpp"
 #include "model/names.hpp"
+#include "simulate/dosed_run.hpp"
 #include "simulate/steady/limit.hpp"
 #include "simulate/steady/start.hpp"
 
@@ -18,6 +20,21 @@ namespace {
 
 constexpr double loosest_rtol = 0.1;
 constexpr double newton_rtol = 1e-10;  // For the iteration of an implicit fixed-step method.
+
+// A fit has a value for each of its experiments, and the data may hold only some of those. A random
+// effect is 0 for any other.
+bool is_left_over(const Equations& model, const Values& own, const std::string& name,
+                  const Study& study) {
+  const std::string stem = name.substr(0, name.find('@') + 1);
+  std::set<std::string> labels;
+  for (auto one = own.lower_bound(stem); one != own.end() && one->first.starts_with(stem); ++one)
+    labels.insert(label_key(one->first.substr(stem.size())));
+  const auto index = find_parameter(model, stem.substr(0, stem.size() - 1));
+  if (index && model.trial.is_effect(*index)) return labels.size() > 1;
+  return std::ranges::all_of(study.experiments, [&](const Experiment& one) {
+    return labels.contains(label_key(one.label));
+  });
+}
 
 }  // namespace
 
@@ -58,6 +75,7 @@ Overrides read_overrides(const Equations& model, const Values& set, Study& study
     const auto experiment =
         std::ranges::find(study.experiments, label_key(name.substr(sign + 1)),
                           [](const Experiment& one) { return label_key(one.label); });
+    if (experiment == study.experiments.end() && is_left_over(model, own, name, study)) continue;
     if (experiment == study.experiments.end())
       refuse(option("set") + ": " + quote(name) + " names an experiment that the data do not have",
              "name the data, and their column of experiments with " + option("group"));
@@ -70,6 +88,10 @@ Overrides with_settings(Overrides overrides, const Experiment& experiment) {
   for (const auto& [index, value] : experiment.settings) overrides[index] = value;
   for (const auto& [index, name] : experiment.gaps) {
     if (overrides[index]) continue;
+    if (experiment.label.empty()) {
+      refuse("no table has a value of the column " + quote(name),
+             "name the data after the model, or give " + option("set", printable(name) + "=VALUE"));
+    }
     refuse(fmt::format("the tables give {} to other experiments, but not to {}", quote(name),
                        quote(experiment.label)),
            "fill it in, or give " +
@@ -142,6 +164,11 @@ Solver::Solver(std::shared_ptr<const Equations> model, SystemRequest request,
 
 Solver::Solver(Solver&&) noexcept = default;
 Solver::~Solver() = default;
+
+void Solver::run_planned(const Job& job, Trajectory& trajectory) {
+  if (!dosed_) dosed_ = std::make_unique<DosedRun>(system());
+  dosed_->run(*this, job, trajectory);
+}
 
 void Solver::run_steady(Job job, Trajectory& trajectory) {
   const Equations& model = *system().model;

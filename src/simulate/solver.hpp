@@ -14,6 +14,7 @@ namespace odesmith {
 namespace sampled {
 class SampledDriver;
 }
+class DosedRun;
 class StartFinder;
 class SteadyLimit;
 
@@ -47,6 +48,8 @@ class Solver {
 
   /// Replaces `trajectory`; its rows are in the order of time.
   void run(const Job& job, Trajectory& trajectory) {
+    if (job.experiment->forcing.needs_plan) [[unlikely]]
+      return run_planned(job, trajectory);
     start_ || job.ends_at_rest() ? run_steady(job, trajectory) : driver_->run(job, trajectory);
   }
 
@@ -63,11 +66,13 @@ class Solver {
 
  private:
   void run_steady(Job job, Trajectory& trajectory);
+  void run_planned(const Job& job, Trajectory& trajectory);
 
   std::shared_ptr<CompiledSystem> compiled_;
   std::unique_ptr<Driver> driver_;
   std::unique_ptr<StartFinder> start_;
   std::unique_ptr<SteadyLimit> limit_;
+  std::unique_ptr<DosedRun> dosed_;
   Tolerance tolerance_;
   bool has_fixed_step_;
   double cheap_tightening_ = 1;

@@ -59,12 +59,12 @@ Json edition_json(const Tuner::Edition& edition) {
 
 Json fit_json(const Fit& fit) {
   Json rows = Json::array();
-  for (const auto& [name, unit, value, error, lower, upper] : fit.parameters) {
-    rows.push_back({{"name", name},
-                    {"value", value},
-                    {"stderr", or_null(error)},
-                    {"lower", or_null(lower)},
-                    {"upper", or_null(upper)}});
+  for (const Estimate& one : fit.parameters) {
+    rows.push_back({{"name", one.name},
+                    {"value", one.value},
+                    {"stderr", or_null(one.standard_error)},
+                    {"lower", or_null(one.lower)},
+                    {"upper", or_null(one.upper)}});
   }
   return {{"estimates", rows}, {"warnings", fit.warnings}};
 }

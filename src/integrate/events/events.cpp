@@ -326,6 +326,8 @@ void Events::act_and_settle(double t, double blur) {
       const std::size_t event = time_events_.dose(*dose).event;
       workspace_.parameters[std::get<Event::On>(system.events[event].trigger).amount] =
           time_events_.dose(*dose).amount;
+      for (const auto& [slot, value] : time_events_.dose(*dose).row)
+        workspace_.parameters[slot] = value;
       due_.push_back(event);
       round = 0;
       continue;
