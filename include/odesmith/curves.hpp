@@ -30,8 +30,9 @@ struct Curve {
   std::string label;
   std::vector<Point> line{};  ///< A last point at infinity is a steady state.
   std::vector<Point> measurements{};
-  Band confidence{};  ///< Where the true curve lies, at each x of `line`.
-  Band prediction{};  ///< Where new measurements would lie.
+  Band confidence{};             ///< Where the true curve lies, at each x of `line`.
+  Band prediction{};             ///< Where new measurements would lie.
+  std::vector<Point> typical{};  ///< The line without random effects, if it has any.
 };
 
 /// The values that an array's index takes.
@@ -89,6 +90,7 @@ struct Curves {
   std::optional<Failure> failure{};
   std::vector<ArrayHistory> arrays{};
   std::vector<double> snapshots{};  ///< The times at which to show arrays, if they were asked for.
+  bool logarithmic = false;         ///< The values get a logarithmic axis.
 };
 
 /// Only the direction of `along` counts.
@@ -147,6 +149,26 @@ struct FitCurves {
   std::optional<std::string> failure{};  ///< Why there are only measurements.
 };
 
+/// One measurement beside what a fit says of it. What does not apply is NaN.
+struct FitRow {
+  std::string experiment, variable;
+  double time = 0, observed = 0;
+  int censored = 0;  ///< 1 if the true value lies below `observed`, and -1 if above.
+  double predicted = 0;
+  double lower = 0, upper = 0;  ///< Where 95 % of new measurements would lie.
+  double weighted = 0;          ///< The residual in standard deviations.
+  double typical = 0;           ///< The prediction without random effects.
+  double conditional = 0;       ///< The conditional weighted residual.
+};
+
+/// The quantiles at 5, 50 and 95 % of one variable's measurements, in bins of time.
+struct PredictiveCheck {
+  Label variable;
+  std::vector<Point> measurements{};
+  /// For each level: the data's quantile, and the band in which that of simulated data lies.
+  std::vector<Curve> quantiles{};
+};
+
 /// What helps to judge a fit, beside its curves.
 struct FitDiagnostics {
   /// The rise of chi-square with one parameter held at each of some values.
@@ -171,6 +193,8 @@ struct FitDiagnostics {
   std::vector<double> starts{};  ///< How far above the best each start ended, as a chi-square.
   std::vector<Response> responses{};
   std::string equations{};
+  std::vector<FitRow> rows{};
+  std::vector<PredictiveCheck> checks{};
 };
 
 }  // namespace odesmith

@@ -30,6 +30,10 @@ std::vector<std::string> petab_files(const std::filesystem::path& file,
 Values values_for(const Model& model, const StoredFit& stored, const Values& set = {},
                   const std::vector<std::string>& unbounded = {});
 
+/// What a sweep of `model` can draw from a stored fit, in its units. The `kept` values are not
+/// drawn.
+FitSpread spread_for(const Model& model, const StoredFit& stored, const Values& kept = {});
+
 /// A fit whose starts can be shared among machines. Each runs some of them, as
 /// `FitOptions::first_start` and `starts` say, and one finishes the fit.
 class FitProblem {
@@ -49,10 +53,16 @@ class FitProblem {
   /// The result is empty where networks are trained, since only `finish` does that.
   std::vector<End> run_starts() const;
   /// `ends` are those of the first starts, in order. The result does not depend on how many.
-  Fit finish(std::span<const End> ends = {}) const;
+  /// A posterior takes its `chains` too, if all are given.
+  Fit finish(std::span<const End> ends = {},
+             std::span<const std::vector<double>> chains = {}) const;
+  /// One chain of a posterior, counted from 0.
+  std::vector<double> run_chain(std::span<const End> ends, std::size_t chain) const;
 
  private:
   friend class NegativeLogLikelihood;
+
+  Fit optimum(std::span<const End> ends) const;
 
   FitOptions options_;
   std::shared_ptr<const Problem> problem_;
@@ -96,5 +106,8 @@ class NegativeLogLikelihood {
 FitCurves curves(const Fit& fit, std::optional<double> from = {}, std::optional<double> to = {});
 
 FitDiagnostics diagnostics(const Fit& fit);
+
+/// Each measurement with its prediction. There are none if the model could not be solved.
+std::vector<FitRow> rows(const Fit& fit);
 
 }  // namespace odesmith

@@ -49,10 +49,19 @@ struct StoredFit {
   std::vector<std::string> warnings;
   std::map<std::string, std::string> units{};  ///< Those of the values that had one.
   std::string time_unit{};
+  FitSpread spread{};
 };
 
 /// Throws `InputError`.
 StoredFit load_fit(const std::filesystem::path& file);
+/// The same from the file's text.
+StoredFit parse_fit(std::string_view text);
+
+std::string to_csv(std::span<const FitRow> rows);
+
+/// A posterior's draws. The JSON is in the form that ArviZ reads. Throws `InputError` without any.
+std::string draws_csv(const Fit& fit);
+std::string draws_json(const Fit& fit);
 
 /// Writes a sweep piece by piece, as CSV or as one JSON object with a "header" and "rows".
 class SweepWriter {

@@ -13,6 +13,8 @@ from odesmith._display import MOST_PANELS, label, plain
 from odesmith._options import Array
 
 MOST_ARRAYS = 6
+MOST_SUBJECTS = 60
+SUBJECTS_IN_ROW = 4
 Measurement = tuple[str, str, float, float]  # Its experiment, variable, time and value.
 
 
@@ -102,3 +104,30 @@ def draw_solution(solution: Any, ax: Any, points: Sequence[Measurement] = ()) ->
     if ax is not None or remarks.group_name:
         canvas.add_legend()
     return canvas.figure
+
+
+def draw_subjects(solution: Any, points: Sequence[Measurement]) -> Any:
+    """Draws a `Solution` with a panel for each experiment and variable. Returns the figure."""
+    from matplotlib import pyplot
+
+    remarks, units = solution._remarks, solution._model.units
+    groups = np.array(remarks.groups)
+    shown = list(dict.fromkeys(point[0] for point in points))[:MOST_SUBJECTS]
+    rows = -(-len(shown) // SUBJECTS_IN_ROW)
+    figure = pyplot.figure(
+        figsize=(9, (0.5 + 1.6 * rows) * len(remarks.names)), layout="constrained"
+    )
+    parts = figure.subfigures(len(remarks.names), squeeze=False).flat
+    for column, (name, part) in enumerate(zip(remarks.names, parts, strict=True)):
+        grid = part.subplots(rows, SUBJECTS_IN_ROW, sharex=True, sharey=True, squeeze=False)
+        part.supxlabel(label(remarks.time_name, units))
+        part.supylabel(label(name, units))
+        for axes in grid.flat[len(shown) :]:
+            axes.set_axis_off()
+        for group, axes in zip(shown, grid.flat, strict=False):
+            own = groups == group
+            colour = draw_curve(axes, solution.t[own], solution.values[own, column], plain(name))
+            if measured := [point[2:] for point in points if point[:2] == (group, name)]:
+                axes.plot(*zip(*measured, strict=True), "o", color=colour, markersize=3)
+            axes.set_title(plain(f"{remarks.group_name} {group}"), fontsize="small")
+    return figure

@@ -25,6 +25,15 @@ class Task {
     keywords.take("encoding", encoding_);
     keywords.take("each", options.each);
     keywords.take("noise", options.noise, parse_noise);
+    std::map<std::string, std::string> noises;
+    keywords.take("noise_of", noises);
+    for (const auto& [name, kind] : noises) options.noise_of[name] = parse_noise(kind);
+    keywords.take("guessed", options.guessed);
+    keywords.take("derive", options.derive);
+    keywords.take("posterior", options.posterior);
+    keywords.take("chains", options.chains);
+    keywords.take("warmup", options.warmup);
+    keywords.take("samples", options.samples);
     keywords.take("sigma", options.sigma);
     keywords.take("bounds", options.bounds);
     keywords.take("prior", priors);
@@ -81,13 +90,56 @@ std::vector<End> fit_starts(nb::handle subject, nb::dict given) {
   return ends;
 }
 
-Fit fit_subject(nb::handle subject, nb::dict given, const std::vector<End>& ends) {
-  Task task(subject, std::move(given));
-  task.log_notes();
+std::vector<FitProblem::End> known_ends(const std::vector<End>& ends) {
   std::vector<FitProblem::End> known;
   known.reserve(ends.size());
   for (const auto& [x, cost, slack, converged] : ends) known.push_back({x, cost, slack, converged});
-  return task.run([&](const FitProblem& problem) { return problem.finish(known); });
+  return known;
+}
+
+std::vector<double> fit_chain(nb::handle subject, nb::dict given, const std::vector<End>& ends,
+                              std::size_t chain) {
+  return Task(subject, std::move(given)).run([&](const FitProblem& problem) {
+    return problem.run_chain(known_ends(ends), chain);
+  });
+}
+
+Fit fit_subject(nb::handle subject, nb::dict given, const std::vector<End>& ends,
+                const std::vector<std::vector<double>>& chains) {
+  Task task(subject, std::move(given));
+  task.log_notes();
+  return task.run(
+      [&](const FitProblem& problem) { return problem.finish(known_ends(ends), chains); });
+}
+
+std::string report_of(const Fit& fit, bool logarithmic) {
+  return unlocked([&] {
+    FitCurves fitted = curves(fit);
+    fitted.curves.logarithmic = logarithmic;
+    return report_html(fit, std::move(fitted), diagnostics(fit));
+  });
+}
+
+nb::dict rows_of(const Fit& fit) {
+  const std::vector<FitRow> all = unlocked([&] { return rows(fit); });
+  nb::dict columns;
+  const auto add = [&](const char* name, auto part) {
+    nb::list list;
+    for (const FitRow& row : all) list.append(row.*part);
+    columns[name] = list;
+  };
+  add("experiment", &FitRow::experiment);
+  add("variable", &FitRow::variable);
+  add("time", &FitRow::time);
+  add("observed", &FitRow::observed);
+  add("censored", &FitRow::censored);
+  add("predicted", &FitRow::predicted);
+  add("lower", &FitRow::lower);
+  add("upper", &FitRow::upper);
+  add("weighted", &FitRow::weighted);
+  add("typical", &FitRow::typical);
+  add("conditional", &FitRow::conditional);
+  return columns;
 }
 
 NegativeLogLikelihood likelihood_of(nb::handle subject, nb::dict given) {
@@ -133,11 +185,14 @@ void bind_fit(nb::module_& module) {
   nb::class_<Fit>(module, "Fit")
       .def("json", [](const Fit& fit) { return to_json(fit); })
       .def("text", [](const Fit& fit) { return to_text(fit); })
-      .def("report", [](const Fit& fit) { return unlocked([&] { return report_html(fit); }); })
+      .def("report", report_of)
+      .def("rows", rows_of)
+      .def("draws", draws_json)
       .def("values", &Fit::values);
   bind_likelihood(module);
   module.def("fit", fit_subject);
   module.def("fit_starts", fit_starts);
+  module.def("fit_chain", fit_chain);
   module.def("measurements", measurements);
   module.def("load_fit", [](const std::string& file) {
     const StoredFit stored = load_fit(file);

@@ -6,7 +6,11 @@
 #include "analyse/analyses.hpp"
 #include "api/access.hpp"
 #include "api/problems.hpp"
+#include "base/option_names.hpp"
 #include "fit/curves.hpp"
+#include "infer/population.hpp"
+#include "infer/posterior.hpp"
+#include "infer/rows.hpp"
 
 namespace odesmith {
 namespace {
@@ -57,12 +61,12 @@ void add_arrays(const FitDetails& details, Curves& fitted) {
 }  // namespace
 
 Fit fit(const Model& model, const Data& data, const FitOptions& options) {
-  return fit_problem(table_problem(model, data, options), options);
+  return FitProblem(model, data, options).finish();
 }
 
 Fit fit_petab(const std::filesystem::path& file, const FitOptions& options, bool evaluate,
               const std::string& encoding) {
-  return with_petab_scores(fit_problem(petab_problem(file, options, evaluate, encoding), options));
+  return FitProblem(file, options, evaluate, encoding).finish();
 }
 
 FitProblem::FitProblem(const Model& model, const Data& data, FitOptions options)
@@ -79,19 +83,53 @@ std::vector<FitProblem::End> FitProblem::run_starts() const {
   std::vector<End> ends;
   if (problem_->unknowns.empty() || !problem_->networks.empty()) return ends;
   WorkerPool pool(*problem_, options_);
-  for (const Optimum& end : odesmith::run_starts(pool, options_))
+  for (const Optimum& end : problem_->effects.empty() ? odesmith::run_starts(pool, options_)
+                                                      : population_starts(*problem_, options_))
     ends.push_back({end.x, end.cost, end.slack, end.converged});
   return ends;
 }
 
-Fit FitProblem::finish(std::span<const End> ends) const {
+Fit FitProblem::optimum(std::span<const End> ends) const {
+  if (options_.posterior && problem_->petab)
+    refuse(option("posterior") + " is not supported for a PEtab problem");
+  check_posterior(*problem_, options_);
   std::vector<Optimum> known;
   known.reserve(ends.size());
   for (const auto& [values, cost, slack, converged] : ends) {
-    if (values.size() != problem_->unknowns.size()) refuse("these starts belong to another fit");
+    if (problem_->effects.empty() && values.size() != problem_->unknowns.size())
+      refuse("these starts belong to another fit");
     known.push_back({values, cost, slack, converged});
   }
+  if (!problem_->effects.empty()) return fit_population(*problem_, options_, known);
   return with_petab_scores(fit_problem(*problem_, options_, known));
+}
+
+std::vector<double> FitProblem::run_chain(std::span<const End> ends, std::size_t chain) const {
+  return odesmith::run_chain(optimum(ends), options_, chain);
+}
+
+Fit FitProblem::finish(std::span<const End> ends,
+                       std::span<const std::vector<double>> chains) const {
+  if (!options_.derive.empty() && !problem_->networks.empty())
+    refuse(option("derive") + " is not supported while a network is trained");
+  const Derivation derivation(*problem_, options_.derive);
+  Fit result = optimum(ends);
+  if (!problem_->networks.empty()) return result;
+  if (options_.posterior) {
+    result = sample_posterior(result, options_, derivation, chains);
+  } else {
+    result.derived =
+        derivation.estimates(result.details->findings.best.x, result.details->uncertainty,
+                             result.population.has_value());
+  }
+  set_levels_apart(*problem_, result);
+  result.backend = default_backend();
+  return result;
+}
+
+std::vector<FitRow> rows(const Fit& fit) {
+  details_of(fit);
+  return rows_of(fit);
 }
 
 FitCurves curves(const Fit& fit, std::optional<double> from, std::optional<double> to) {
@@ -103,6 +141,8 @@ FitCurves curves(const Fit& fit, std::optional<double> from, std::optional<doubl
 FitDiagnostics diagnostics(const Fit& fit) {
   const FitDetails& details = details_of(fit);
   FitDiagnostics result = diagnostics_of(details);
+  result.rows = rows_of(fit);
+  result.checks = predictive_checks(details);
   result.equations = Access::model(details.problem.model).equations();
   return result;
 }

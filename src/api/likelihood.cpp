@@ -36,6 +36,9 @@ struct NegativeLogLikelihood::State {
 NegativeLogLikelihood::NegativeLogLikelihood(const FitProblem& problem) {
   if (!problem.problem_->networks.empty())
     refuse("a likelihood by the weights of a network is not supported", "train it with a fit");
+  if (!problem.problem_->effects.empty())
+    refuse("a likelihood with random effects is not supported",
+           "a fit with 'evaluate' gives its value");
   state_ = std::make_shared<State>(problem.problem_, problem.options_.solver);
   for (const Unknown& one : state_->problem->unknowns) {
     unknowns_.push_back({one.name, one.guess, one.bounds.low, one.bounds.high,

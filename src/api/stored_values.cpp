@@ -44,6 +44,27 @@ double in_model_units(const Equations& model, const StoredFit& stored, const std
 
 }  // namespace
 
+FitSpread spread_for(const Model& model, const StoredFit& stored, const Values& kept) {
+  const Model sized = model.sized_for(stored.values);
+  const Equations& equations = *Access::equations(sized);
+  FitSpread spread = stored.spread;
+  for (std::size_t k = 0; k < spread.names.size(); ++k) {
+    const auto converted = [&](double value) {
+      return in_model_units(equations, stored, spread.names[k], value);
+    };
+    const auto is_it = [&](const auto& one) {
+      return canonical_name(equations, one.first) == spread.names[k];
+    };
+    spread.errors[k] =
+        std::ranges::any_of(by_element(equations, kept), is_it) || std::isnan(spread.errors[k])
+            ? std::numeric_limits<double>::quiet_NaN()
+            : converted(spread.errors[k]) - converted(0);
+    spread.values[k] = converted(spread.values[k]);
+    for (std::vector<double>& draw : spread.draws) draw[k] = converted(draw[k]);
+  }
+  return spread;
+}
+
 Values values_for(const Model& model, const StoredFit& stored, const Values& set,
                   const std::vector<std::string>& unbounded) {
   Values sizes = set;

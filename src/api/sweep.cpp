@@ -8,8 +8,11 @@
 #include "analyse/sweep_curves.hpp"
 #include "api/access.hpp"
 #include "api/checks.hpp"
+#include "api/drawn_noise.hpp"
 #include "base/option_names.hpp"
+#include "base/text.hpp"
 #include "ensemble/bands.hpp"
+#include "ensemble/fit_draws.hpp"
 #include "ensemble/sweep.hpp"
 
 namespace odesmith {
@@ -24,11 +27,29 @@ Study checked_study(const Model& model, const Data& data, const SweepOptions& op
   if (Access::equations(model)->has_open_start() && Access::equations(model)->steady_start.empty())
     refuse("a sweep takes no boundary value problem", "run 'simulate' for each value");
   Study study = study_of(model, data);
-  if (!study.group.empty()) {
+  if (study.experiments.size() > 1) {
     refuse(option("group") + ": a sweep takes the data of one experiment",
-           "give each experiment's values as a row of " + option("samples"));
+           "pick one with " + option("where") + ", or give each one's values as a row of " +
+               option("samples"));
   }
+  const FitSpread& spread = options.spread;
+  std::vector<std::string> held;
+  for (std::size_t k = 0; k < spread.names.size() && draws(options, "estimates"); ++k) {
+    if (std::isnan(spread.correlation[k][k == 0 ? spread.names.size() - 1 : 0]) &&
+        std::isnan(spread.errors[k]))
+      held.push_back(quote(spread.names[k]));
+  }
+  if (!held.empty())
+    study.warnings.push_back("the fit gives no standard error for " + in_words(held) +
+                             ", so that is not drawn");
   return study;
+}
+
+std::map<std::string, std::string> units_of(const Model& model, const SweepOptions& options) {
+  const Model sized = model.sized_for(options.simulate.set);
+  auto units = sized.units();
+  units.merge(DrawnNoise(*Access::equations(sized), options).units());
+  return units;
 }
 
 BandCollector collector_for(std::vector<double> levels) {
@@ -45,7 +66,7 @@ Bands labelled(Bands bands, const Model& model, const SweepOptions& options,
   bands.title = title_of(*Access::equations(model));
   bands.warnings = std::move(warnings);
   bands.picked = options.simulate.columns;
-  const auto units = model.sized_for(options.simulate.set).units();
+  const auto units = units_of(model, options);
   bands.time.unit = units.at(bands.time.name);
   for (Label& variable : bands.variables) variable.unit = units.at(variable.name);
   return bands;
@@ -66,13 +87,18 @@ void keep_runs(Sweep& kept, const Sweep& part) {
 
 Sweep sweep(const Model& model, const Data& data, const SweepOptions& options) {
   const Model sized = model.sized_for(options.simulate.set);
-  return sweep(Access::equations(sized), checked_study(sized, data, options), options);
+  const DrawnNoise noise(*Access::equations(sized), options);
+  return noise.measured(
+      sweep(Access::equations(sized), checked_study(sized, data, options), noise.options()));
 }
 
 std::vector<std::string> sweep(const Model& model, const Data& data, const SweepOptions& options,
                                const SweepReceiver& receive) {
   const Model sized = model.sized_for(options.simulate.set);
-  return sweep(Access::equations(sized), checked_study(sized, data, options), options, receive);
+  const DrawnNoise noise(*Access::equations(sized), options);
+  return sweep(
+      Access::equations(sized), checked_study(sized, data, options), noise.options(),
+      [&](const Sweep& part) { noise.is_drawn() ? receive(noise.measured(part)) : receive(part); });
 }
 
 Bands sweep_bands(const Model& model, const Data& data, const SweepOptions& options,
@@ -101,8 +127,7 @@ SweepCurves sweep_curves(const Model& model, const Data& data, const SweepOption
     if (part.rows == 1 ? kept.values.size() < max_kept_values : !has_bands) keep_runs(kept, part);
     if (receive) receive(part);
   });
-  SweepCurves result =
-      curves_of_runs(kept, model.sized_for(options.simulate.set).units(), options.simulate.columns);
+  SweepCurves result = curves_of_runs(kept, units_of(model, options), options.simulate.columns);
   result.curves.title = title_of(*Access::equations(model));
   if (kept.runs > 0 && kept.runs < runs)
     result.note += fmt::format(" The first {} of {} runs.", kept.runs, runs);

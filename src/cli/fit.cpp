@@ -19,9 +19,9 @@ namespace {
 struct FitArguments {
   Common common;
   FitOptions options;
-  std::vector<std::string> sigma, bounds, prior;
+  std::vector<std::string> noise, sigma, bounds, prior;
   std::optional<std::size_t> seed, first_start;
-  std::string report, stats;
+  std::string report, stats, rows, draws;
   bool evaluate = false;
 };
 
@@ -46,6 +46,13 @@ FitOptions fit_options(const FitArguments& arguments) {
   options.solver = arguments.common.solver();
   options.seed = arguments.seed.value_or(0);
   options.first_start = arguments.first_start.value_or(0);
+  for (const std::string& text : arguments.noise) {
+    const bool is_for_all = text.find('=') == std::string::npos;
+    if (is_for_all) options.noise = parse_noise(text);
+    if (is_for_all) continue;
+    const auto [name, kind] = split_pair("--noise", text);
+    options.noise_of[name] = parse_noise(kind);
+  }
   for (const std::string& text : arguments.sigma) {
     const auto [name, digits] = split_pair("--sigma", text);
     options.sigma[name] = option_number("--sigma", digits);
@@ -59,6 +66,10 @@ FitOptions fit_options(const FitArguments& arguments) {
   }
   const auto bounded = std::views::keys(options.bounds);
   options.set = arguments.common.values({bounded.begin(), bounded.end()});
+  const Values given = arguments.common.given_values();
+  for (const auto& [name, value] : arguments.common.stored().values) {
+    if (!given.contains(name)) options.guessed.push_back(name);
+  }
   for (const std::string& text : arguments.prior) {
     const auto [name, belief] = split_pair("--prior", text);
     const auto parts = fields("--prior", belief, "KIND:CENTRE:SD");
@@ -79,7 +90,8 @@ Fit compute(const FitArguments& arguments) {
     common.check_petab_options();
     return fit_petab(common.model_file, options, arguments.evaluate, common.data_options.encoding);
   }
-  if ((options.estimate.empty() && options.each.empty()) != arguments.evaluate) {
+  if ((options.estimate.empty() && options.each.empty() && !options.posterior) !=
+      arguments.evaluate) {
     refuse("give either --estimate NAMES or --evaluate", "for example: --estimate k,x.0");
   }
   const Model model = common.model();
@@ -89,8 +101,13 @@ Fit compute(const FitArguments& arguments) {
 int run_fit(const FitArguments& arguments) {
   const Common& common = arguments.common;
   const bool writes_table = common.is_petab() && lower_case(common.output).ends_with(".tsv");
+  const Format draws_format = format_named_by(arguments.draws, Format::csv);
+  if (!arguments.draws.empty() && !arguments.options.posterior) refuse("--draws needs --posterior");
   common.check_files(writes_table ? Format::tsv : Format::json,
-                     {{arguments.report, Format::html}, {arguments.stats, Format::json}},
+                     {{arguments.report, Format::html},
+                      {arguments.stats, Format::json},
+                      {arguments.rows, Format::csv},
+                      {arguments.draws, draws_format}},
                      common.is_petab()
                          ? petab_files(common.model_file, common.data_options.encoding)
                          : std::vector<std::string>());
@@ -101,9 +118,19 @@ int run_fit(const FitArguments& arguments) {
     write_result(common.output, writes_table ? petab_parameter_table(result) : to_json(result),
                  is_empty);
   write("", common.json ? to_json(result) : to_text(result));
+  if (!arguments.draws.empty() && result.posterior)
+    write(arguments.draws, draws_format == Format::json ? draws_json(result) : draws_csv(result));
+  if (!arguments.rows.empty()) write_result(arguments.rows, to_csv(rows(result)), is_empty);
+  const auto drawn = [&](std::optional<double> from, std::optional<double> to) {
+    FitCurves fitted = curves(result, from, to);
+    fitted.curves.logarithmic = common.log;
+    return fitted;
+  };
   if (!common.plot.empty())
-    write_result(common.plot, plot_svg(result, common.from, common.to), is_empty);
-  if (!arguments.report.empty()) write_result(arguments.report, report_html(result), is_empty);
+    write_result(common.plot, plot_svg(drawn(common.from, common.to)), is_empty);
+  if (!arguments.report.empty())
+    write_result(arguments.report, report_html(result, drawn({}, {}), diagnostics(result)),
+                 is_empty);
   if (!arguments.stats.empty()) write(arguments.stats, statistics_json(result));
   return common.exit_status(result.converged, result.warnings);
 }
@@ -117,21 +144,32 @@ std::function<int()> declare_fit(Options& options) {
                "The parameters and initial values (x.0) to estimate");
   options.flag("--evaluate", arguments->evaluate, "Score the given values without changing them");
   options.list("--each", fit.each, "A,B", "Estimate these once for each experiment");
-  options.choice("--noise", fit.noise, parse_noise, "KIND",
-                 "auto, shared, separate, proportional, combined, log or poisson");
+  options.list("--noise", arguments->noise, "[VARIABLE=]KIND,...",
+               "auto, shared, separate, proportional, combined, log or poisson");
   options.list("--sigma", arguments->sigma, "VARIABLE=SD,...", "Known standard deviations");
   options.list("--bounds", arguments->bounds, "NAME=LOW:HIGH,...",
                "In place of the model's min and max");
   options.list("--prior", arguments->prior, "NAME=KIND:CENTRE:SD,...",
                "A normal or lognormal prior");
   options.count("--starts", fit.starts, "How many starts; by default, until several agree");
-  options.count("--seed", arguments->seed, "Of the random starts");
+  options.count("--seed", arguments->seed, "Of the random starts and the chains");
   options.count("--first-start", arguments->first_start, "To share the starts among machines");
   options.count("--threads", fit.threads, "The result does not depend on it");
   options.number("--decay", fit.decay, "Of a network's weights; by default the data choose it");
   options.number("--validation", fit.validation,
                  "The share of the data held out to choose a network");
   options.flag("--profile", fit.profile, "Intervals by profile likelihood");
+  options.list("--derive", fit.derive, "A,B",
+               "Give intervals for these values, which follow from the estimates");
+  options.flag("--posterior", fit.posterior,
+               "Draw from the posterior; by default of all that have a prior");
+  options.count("--chains", fit.chains, "Of the posterior (4 by default)");
+  options.count("--warmup", fit.warmup, "The draws in which each chain adapts (500 by default)");
+  options.count("--samples", fit.samples, "The draws that each chain keeps (1000 by default)");
+  options.text("--draws", arguments->draws, "FILE",
+               "Write the posterior's draws as CSV, or as JSON for ArviZ");
+  options.text("--rows", arguments->rows, "FILE.csv",
+               "Write each measurement with its prediction and residuals");
   options.text("--report", arguments->report, "FILE.html", "Write the whole fit as one page");
   options.text("--stats", arguments->stats, "FILE.json",
                "Write the back end and the work of the fit");

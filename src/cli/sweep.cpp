@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/common.hpp"
 #include "cli/output.hpp"
+#include "odesmith/fit.hpp"
 #include "odesmith/text.hpp"
 
 namespace odesmith::cli {
@@ -33,6 +34,9 @@ void read_shard(const std::string& text, SweepOptions& options) {
 SweepOptions sweep_options(const SweepArguments& arguments) {
   SweepOptions options = arguments.options;
   options.simulate.set = arguments.common.values();
+  if (!options.draw.empty())
+    options.spread = spread_for(arguments.common.model(), arguments.common.stored(),
+                                arguments.common.given_values());
   options.simulate.from = arguments.common.from;
   options.simulate.to = arguments.common.to;
   options.simulate.solver = arguments.common.solver();
@@ -116,6 +120,8 @@ std::function<int()> declare_sweep(Options& options) {
   options.list("--vary", arguments->vary, "NAME=LO:HI:N",
                "A grid; or LO:HI:N:log, a list, or a distribution such as normal(MEAN,SD)");
   options.text("--samples", arguments->samples, "TABLE", "One run for each row of values");
+  options.list("--draw", sweep.draw, "A,B",
+               "Any of estimates, random and noise, from the model and --params");
   options.count("--runs", sweep.runs, "How many to draw from the distributions");
   options.count("--seed", arguments->seed, "Of the draws");
   options.count("--points", sweep.simulate.points, "Evenly spaced rows of a run (101 by default)");

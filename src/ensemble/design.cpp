@@ -18,6 +18,7 @@ using Factor = SweepDesign::Factor;
 using Kind = Factor::Kind;
 
 constexpr double max_runs = 1e12;
+constexpr std::uint64_t drawing_stream = 1ULL << 32;
 constexpr double least_share_within = 0.01;
 constexpr std::string_view forms =
     "write LO:HI:N, LO:HI:N:log, a list such as 1,2,5, uniform(LO,HI), loguniform(LO,HI), "
@@ -150,10 +151,17 @@ SweepDesign::SweepDesign(const Equations& model, const SweepOptions& options)
   }
   for (const auto& [name, text] : options.vary)
     add(model, option("vary"), name, read_factor(trim(text)));
-  if (factors_.empty())
+  for (const std::size_t parameter : draws_.emplace(model, options, parameters_).parameters()) {
+    names_.push_back(model.parameters[parameter].name);
+    parameters_.push_back(parameter);
+  }
+  if (factors_.empty() && options.draw.empty())
     refuse("give " + option("vary") + " or " + option("samples"),
            "for example: " + option("vary", "k=0.1:2:20"));
-  if (std::ranges::any_of(factors_, is_random) != options.runs.has_value() || options.runs == 0U) {
+  if (!options.draw.empty() && !options.runs)
+    refuse(option("draw") + " needs " + option("runs"), "for example: " + option("runs", "1000"));
+  const bool has_chance = std::ranges::any_of(factors_, is_random) || !options.draw.empty();
+  if (has_chance != options.runs.has_value() || options.runs == 0U) {
     refuse(options.runs
                ? option("runs") + " must be at least 1, and needs a distribution to draw from"
                : "a distribution needs " + option("runs"),
@@ -165,7 +173,7 @@ SweepDesign::SweepDesign(const Equations& model, const SweepOptions& options)
       heed_bounds(model, parameters_[k], parameter_values(model, options.simulate.set),
                   factors_[k]);
   }
-  size_ = options.runs.value_or(1);
+  size_ = draw_count_ = options.runs.value_or(1);
   for (std::size_t k = factors_.size(); k-- > 0;) {
     factors_[k].stride = size_;
     // The columns of the samples move together.
@@ -204,6 +212,9 @@ void SweepDesign::fill(std::uint64_t run, std::span<double> values) const {
       case Kind::normal: values[k] = normal_draw(factor, random); break;
     }
   }
+  // Each point of a grid gets the same subjects, so that its results can be compared.
+  RandomStream random(seed_, run % draw_count_, drawing_stream);
+  draws_->fill(random, values);
 }
 
 }  // namespace odesmith

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/equations.hpp"
-#include "odesmith/options.hpp"
+#include "ensemble/fit_draws.hpp"
 
 namespace odesmith {
 
@@ -39,7 +38,8 @@ class SweepDesign {
   std::vector<std::string> names_;
   std::vector<std::size_t> parameters_;
   std::vector<Factor> factors_;
-  std::uint64_t seed_, size_ = 1;
+  std::optional<FitDraws> draws_;
+  std::uint64_t seed_, size_ = 1, draw_count_ = 1;
 };
 
 }  // namespace odesmith

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "fit/bands.hpp"
+#include "fit/density.hpp"
+
 namespace odesmith {
 namespace {
 
@@ -80,7 +83,10 @@ Problem on_grid(Problem problem, std::optional<double> from, std::optional<doubl
   const auto hidden = with_hidden ? add_hidden(problem) : std::map<std::size_t, Datum>();
   for (Condition& condition : problem.conditions) {
     std::map<std::size_t, Datum> curves = hidden;
-    for (const Datum& datum : condition.data) curves.try_emplace(datum.output, datum);
+    for (const Datum& datum : condition.data) {
+      Datum& drawn = curves.try_emplace(datum.output, datum).first->second;
+      drawn.sd.reset();  // It is that of one row.
+    }
     const auto [first, last] = Interval::between(
         from.value_or(std::min(condition.experiment.start, condition.data.front().time)),
         to.value_or(std::max(condition.experiment.start, condition.data.back().time)));
@@ -99,41 +105,15 @@ Problem on_grid(Problem problem, std::optional<double> from, std::optional<doubl
   return problem;
 }
 
-// The standard deviation of a new measurement, where it does not depend on the table's row.
-std::optional<double> noise_at(const Fit& fit, const Observable& observable,
-                               const Prediction& prediction, std::size_t row) {
-  const double y = prediction.values[row];
-  if (observable.shape == Shape::laplace) return std::nullopt;
-  if (observable.shape == Shape::poisson) return std::sqrt(std::max(y, 0.0));
-  if (prediction.data[row]->sd_output) return prediction.sds[row];
-  if (!fit.noise.contains(observable.name)) return std::nullopt;
-  double sd = 0;
-  for (const auto& [kind, level] : fit.noise.at(observable.name))
-    sd = std::hypot(sd, kind == "cv" ? level * y : level);
-  return sd * std::sqrt(static_cast<double>(fit.measurements) / fit.details->uncertainty.freedom);
-}
-
-void add_row(const Fit& fit, const Observable& observable, const Prediction& prediction,
-             std::size_t row, Curve& curve) {
-  const double t = prediction.data[row]->time;
-  const double y = prediction.values[row];
-  curve.line.push_back({t, y});
-  const Uncertainty& uncertainty = fit.details->uncertainty;
-  // What the data leave open cannot move a measured curve, but it may move any other.
-  const bool is_hidden =
-      prediction.data[row]->observable >= fit.details->problem.observables.size();
-  if (!uncertainty.has_errors || (is_hidden && uncertainty.rank() < fit.parameters.size())) return;
-  const double error = uncertainty.error_of(prediction, row);
-  curve.confidence.low.push_back({t, y - uncertainty.quantile * error});
-  curve.confidence.high.push_back({t, y + uncertainty.quantile * error});
-  const auto sd = noise_at(fit, observable, prediction, row);
-  const bool logarithmic = observable.log_of_base > 0;
-  if (!sd || (logarithmic && y <= 0)) return;
-  const double reach =
-      uncertainty.quantile *
-      (logarithmic ? std::hypot(error / y, *sd * observable.log_of_base) : std::hypot(error, *sd));
-  curve.prediction.low.push_back({t, logarithmic ? y * std::exp(-reach) : y - reach});
-  curve.prediction.high.push_back({t, logarithmic ? y * std::exp(reach) : y + reach});
+void add_row(double t, const PredictedRow& row, Curve& curve) {
+  curve.line.push_back({t, row.value});
+  const auto widen = [&](Curve::Band& band, const std::optional<Interval>& range) {
+    if (!range) return;
+    band.low.push_back({t, range->low});
+    band.high.push_back({t, range->high});
+  };
+  widen(curve.confidence, row.confidence);
+  widen(curve.prediction, row.prediction);
 }
 
 // The result spans the time of the data, and has no variables yet.
@@ -175,7 +155,7 @@ FitCurves fitted_curves(const Fit& fit, const FitDetails& details, std::optional
                         std::optional<double> to) {
   const Problem drawn = as_drawn(details);
   Problem grid;
-  std::vector<Prediction> predictions;
+  std::vector<Prediction> predictions, typical;
   std::string failure;
   const auto solve = [&](bool with_hidden) {
     grid = on_grid(drawn, from, to, with_hidden);
@@ -183,24 +163,32 @@ FitCurves fitted_curves(const Fit& fit, const FitDetails& details, std::optional
     const bool done =
         predictor.predict(details.findings.best.x, details.findings.evaluation, predictions);
     failure = predictor.failure();
+    if (grid.effects.empty() ||
+        !predictor.predict(typical_values(details), details.findings.evaluation, typical))
+      typical.clear();
     return done;
   };
   // A PEtab problem says itself what is to be seen. A hidden variable may be undefined somewhere.
   const bool of_tables = details.problem.first_output_parameter == SIZE_MAX;
   const bool solved = (of_tables && solve(true)) || solve(false);
-  FitCurves result{over_time(grid), details.uncertainty.has_errors};
+  FitCurves result{over_time(grid), details.uncertainty.has_errors || !details.draws.empty()};
+  if (!solved) predictions.clear();
+  const auto rows = predicted_rows(fit, grid, predictions);
   if (!solved) result.failure = failure;
   for (const Observable& observable : grid.observables)
     result.curves.variables.push_back({{observable.name, observable.unit}});
   for (std::size_t r = 0; r < grid.conditions.size(); ++r) {
-    std::size_t row = 0;
     std::map<std::pair<std::size_t, std::size_t>, Curve> all;
     for (const Datum& datum : drawn.conditions[r].data)
       all[{datum.observable, datum.output}].measurements.push_back({datum.time, datum.value});
-    for (const Datum& datum : grid.conditions[r].data) {
-      if (solved)
-        add_row(fit, grid.observables[datum.observable], predictions[r], row++,
-                all[{datum.observable, datum.output}]);
+    for (std::size_t row = 0; solved && row < rows[r].size(); ++row) {
+      const Datum& datum = grid.conditions[r].data[row];
+      Curve& curve = all[{datum.observable, datum.output}];
+      add_row(datum.time, rows[r][row], curve);
+      if (typical.empty()) continue;
+      curve.prediction = {};
+      curve.typical.push_back({datum.time, expected_value(grid.observables[datum.observable].shape,
+                                                          typical[r].arguments(row))});
     }
     for (auto& [key, curve] : all) {
       curve.label = curve_label(grid, grid.conditions[r], grid.observables[key.first]);

@@ -35,14 +35,7 @@ class Fitting {
         descent_(descent_for(problem_)) {}
 
   Fit run(std::span<const Optimum> known_starts) {
-    fit_.fixed = problem_.fixed;
-    fit_.time_unit = problem_.model->time.unit;
-    for (const Parameter& parameter : problem_.model->parameters) {
-      if (parameter.is_public()) fit_.units[parameter.name] = parameter.unit;
-      if (parameter.role == Parameter::Role::weight)
-        fit_.weights.insert(fit_.fixed.extract(parameter.name));
-    }
-    fit_.warnings = problem_.warnings;
+    fit_ = blank_fit(problem_);
     best_.converged = true;
     if (!problem_.unknowns.empty()) findings_ = search(pool_, options_, known_starts);
     Linearisation point{best_.x};
@@ -114,7 +107,8 @@ class Fitting {
       add_alternatives();
       add_warnings(fit_.warnings, notes);
       if (options_.profile && details_.uncertainty.has_errors) add_profiles();
-      if (!options_.profile && descent_ == Descent::trust_region) mend_intervals_through_zero();
+      if (!options_.profile && !options_.posterior && descent_ == Descent::trust_region)
+        mend_intervals_through_zero();
     }
     if (pool_.interrupted()) {
       warn(fit_.converged ? "the profiles were interrupted, so the intervals are the linear ones"
@@ -220,6 +214,40 @@ class Fitting {
 };
 
 }  // namespace
+
+Fit blank_fit(const Problem& problem) {
+  Fit fit;
+  fit.fixed = problem.fixed;
+  fit.time_unit = problem.model->time.unit;
+  for (const Parameter& parameter : problem.model->parameters) {
+    if (parameter.is_public()) fit.units[parameter.name] = parameter.unit;
+    if (parameter.role == Parameter::Role::weight)
+      fit.weights.insert(fit.fixed.extract(parameter.name));
+  }
+  fit.warnings = problem.warnings;
+  return fit;
+}
+
+std::vector<double> values_in(const Problem& problem, const Condition& condition,
+                              std::span<const double> x) {
+  Overrides overrides = condition.setup.overrides;
+  for (const auto& [parameter, unknown] : condition.setup.unknowns)
+    overrides[parameter] = x[unknown];
+  return parameter_values(*problem.model, overrides);
+}
+
+void set_levels_apart(const Problem& problem, Fit& fit) {
+  for (std::size_t j = fit.parameters.size(); j-- > 0;) {
+    if (problem.unknowns[j].levels.empty()) continue;
+    for (const auto& [variable, kind] : problem.unknowns[j].levels)
+      fit.noise[variable][kind] = fit.parameters[j].value;
+    const auto place = static_cast<std::ptrdiff_t>(j);
+    fit.parameters.erase(fit.parameters.begin() + place);
+    if (fit.correlation.empty()) continue;
+    fit.correlation.erase(fit.correlation.begin() + place);
+    for (std::vector<double>& row : fit.correlation) row.erase(row.begin() + place);
+  }
+}
 
 Fit fit_problem(Problem problem, const FitOptions& options, std::span<const Optimum> known_starts) {
   check_training_options(problem, options);

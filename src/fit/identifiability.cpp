@@ -146,6 +146,14 @@ class Entanglement {
 
 }  // namespace
 
+std::optional<std::string> status_note(const std::string& name, Status status, double value) {
+  if (status == Status::no_effect)
+    return name + " has no effect on what was measured, so the data cannot determine it";
+  if (status != Status::on_bound) return std::nullopt;
+  return fmt::format("{} ends on its bound, {}; the other errors are those with it held there",
+                     name, value);
+}
+
 std::vector<std::string> identifiability_notes(WorkerPool& pool, const MultistartResult& findings,
                                                const Uncertainty& uncertainty) {
   std::vector<std::string> notes;
@@ -156,12 +164,7 @@ std::vector<std::string> identifiability_notes(WorkerPool& pool, const Multistar
     const Unknown& unknown = pool.problem().unknowns[j];
     const std::string name = quote(unknown.name);
     const Status status = uncertainty.status[j];
-    if (status == Status::no_effect)
-      notes.push_back(name +
-                      " has no effect on what was measured, so the data cannot determine it");
-    if (status == Status::on_bound)
-      notes.push_back(fmt::format(
-          "{} ends on its bound, {}; the other errors are those with it held there", name, x[j]));
+    if (auto note = status_note(name, status, x[j])) notes.push_back(std::move(*note));
     if (status == Status::entangled) entangled.push_back(name);
     // A value that may have either sign can be well determined near zero.
     const double size =

@@ -8,6 +8,10 @@
 
 namespace odesmith {
 
+/// What to say of an unknown that has no effect, or ends on its bound.
+std::optional<std::string> status_note(const std::string& name, Uncertainty::Status status,
+                                       double value);
+
 /// Names the unknowns that sit on a bound or that the data cannot determine, and says how.
 std::vector<std::string> identifiability_notes(WorkerPool& pool, const MultistartResult& findings,
                                                const Uncertainty& uncertainty);

@@ -27,8 +27,9 @@ LevelErrors::LevelErrors(const Problem& problem, const Linearisation& point)
     auto& own = levels_.emplace_back();
     for (const Datum& datum : condition.data) {
       const Observable& observable = problem.observables[datum.observable];
-      const bool is_known = datum.sd || observable.shape == Shape::poisson;
-      own.push_back(datum.sd_output ? counts_.size() - 1 : is_known ? known : observable.level);
+      const bool is_known =
+          datum.sd || observable.shape == Shape::poisson || observable.has_known_spread;
+      own.push_back(is_known ? known : datum.sd_output ? counts_.size() - 1 : observable.level);
       is_single_ &=
           own.back() == levels_[0][0] && own.back() != known && observable.least_level == 0;
       if (own.back() == known) continue;

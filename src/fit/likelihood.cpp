@@ -6,6 +6,7 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "fit/density.hpp"
 
 namespace odesmith {
 namespace {
@@ -35,13 +36,25 @@ double log_factorial(double n) {
 // Fills in the block of a prior on the unknown `j`, and returns its cost.
 double score_prior(const Prior& prior, std::size_t j, double x, Derivatives derivatives,
                    ResidualBlock& block) {
+  block.unknowns = {j};
+  block.jacobian.reset(1, 1);
+  if (prior.shape != Shape::normal && prior.shape != Shape::laplace) {
+    const auto [surprise, slope, curvature] = prior.at(x);
+    // Some of these densities are level, or have no curvature, and then they hold no information.
+    const bool is_straight =
+        prior.shape == Shape::uniform || (prior.shape == Shape::gamma && prior.centre == 1);
+    const double root = is_straight && (slope == 0 || derivatives == Derivatives::information)
+                            ? 0
+                            : std::sqrt(curvature);
+    block.jacobian(0, 0) = root;
+    block.residuals = {root > 0 ? slope / root : 0};
+    return 2 * surprise;
+  }
   const double value = prior.logarithmic ? std::log(x) : x;
   const double z = (value - prior.centre) / prior.width;
   const auto [cost, weight] = penalty(prior.shape, z, derivatives);
   const double tilt = prior.logarithmic && !prior.per_unit_log ? 1 : 0;  // The density's 1 / x.
-  block.unknowns = {j};
   block.residuals = {(weight * z + tilt * prior.width) / std::sqrt(weight)};
-  block.jacobian.reset(1, 1);
   block.jacobian(0, 0) = std::sqrt(weight) / prior.width / (prior.logarithmic ? x : 1);
   return cost + 2 * tilt * value;
 }
@@ -104,10 +117,10 @@ bool Likelihood::add_datum(const Prediction& prediction, std::size_t i, NoiseLev
 
   const double z = misfit(observable, y, datum.value) / sd;
   const double log_sd = std::log(sd);
-  const bool is_normal = observable.shape == Shape::normal;
+  const bool is_gaussian = observable.shape == Shape::normal;
   result.standardised[i] = -z;
   result.log_density -=
-      log_sd + (is_normal ? (z * z + log_two_pi) / 2 : std::abs(z) + std::numbers::ln2);
+      log_sd + (is_gaussian ? (z * z + log_two_pi) / 2 : std::abs(z) + std::numbers::ln2);
   if (observable.log_of_base > 0)
     result.log_density -= std::log(datum.value * observable.log_of_base);
 
@@ -130,8 +143,46 @@ bool Likelihood::add_datum(const Prediction& prediction, std::size_t i, NoiseLev
     const double d_log_sd = datum.sd_output ? prediction.sd_jacobian(i, j) / sd
                                             : level.relative * y / sd *
                                                   (level.relative * prediction.jacobian(i, j) / sd);
-    jacobian(second, j) = expected && is_normal ? std::numbers::sqrt2 * d_log_sd : d_log_sd;
+    jacobian(second, j) = expected && is_gaussian ? std::numbers::sqrt2 * d_log_sd : d_log_sd;
     if (!expected) jacobian(i, j) -= residuals[i] * d_log_sd;
+  }
+  return true;
+}
+
+// Any density has a row for each argument: those of the Cholesky factor of its information.
+bool Likelihood::add_density(const Prediction& prediction, std::size_t i, Derivatives derivatives,
+                             Score& result) {
+  constexpr double negligible = 1e-12;
+  const Datum& datum = *prediction.data[i];
+  const Observable& observable = problem_.observables[datum.observable];
+  const DensityArguments given = prediction.arguments(i);
+  auto [value, slope, information] =
+      density_of(observable, datum, given, derivatives == Derivatives::information);
+  if (!std::isfinite(value))
+    return fail(prediction, i, "where its noise cannot give the measurement");
+  result.log_density -= value;
+  result.cost += 2 * value;
+  result.squared_noise += std::pow(prediction.rtol * given[0], 2) * information[0][0];
+  if (datum.censoring == Censoring::none)
+    result.standardised[i] = standardised_residual(observable, datum.value, given);
+  const std::array jacobians{&prediction.jacobian, &prediction.sd_jacobian,
+                             &prediction.freedom_jacobian};
+  const std::size_t count = datum.freedom_output ? 3 : datum.sd_output ? 2 : 1;
+  const auto original = information;
+  auto& [unknowns, residuals, jacobian] = result.block;
+  for (std::size_t a = 0; a < count; ++a) {
+    if (!(information[a][a] > negligible * original[a][a])) continue;
+    const double root = std::sqrt(information[a][a]);
+    const std::size_t row = a * prediction.data.size() + i;
+    residuals[row] = slope[a] / root;
+    for (std::size_t b = a; b < count; ++b) {
+      const double entry = information[a][b] / root;
+      for (std::size_t j = 0; j < unknowns.size(); ++j)
+        jacobian(row, j) += entry * (*jacobians[b])(i, j);
+      if (b == a) continue;
+      slope[b] -= entry * residuals[row];
+      for (std::size_t c = b; c < count; ++c) information[b][c] -= entry * information[a][c] / root;
+    }
   }
   return true;
 }
@@ -144,13 +195,16 @@ bool Likelihood::score(const Prediction& prediction, std::span<const NoiseLevel>
   ResidualBlock& block = result.block;
   block.unknowns.clear();
   if (derivatives != Derivatives::none) block.unknowns = prediction.unknowns;
-  block.residuals.assign(noise_.varies() ? 2 * n : n, 0);
+  block.residuals.assign((noise_.varies() ? 2 * n : n) + prediction.freedoms.size(), 0);
   block.jacobian.reset(block.residuals.size(), block.unknowns.size());
   for (std::size_t i = 0; i < n; ++i) {
     const Observable& observable = problem_.observables[prediction.data[i]->observable];
+    const bool is_usual =
+        is_normal(observable, *prediction.data[i]) || observable.shape == Shape::laplace;
     const bool added =
-        observable.shape == Shape::poisson
-            ? add_count(prediction, i, derivatives, result)
+        observable.shape == Shape::poisson ? add_count(prediction, i, derivatives, result)
+        : !is_usual
+            ? add_density(prediction, i, derivatives, result)
             : add_datum(prediction, i, levels[prediction.data[i]->observable], derivatives, result);
     if (!added) return false;
   }

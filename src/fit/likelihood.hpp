@@ -51,6 +51,8 @@ class Likelihood {
                  Score& result);
   bool add_datum(const Prediction& prediction, std::size_t i, NoiseLevel level,
                  Derivatives derivatives, Score& result);
+  bool add_density(const Prediction& prediction, std::size_t i, Derivatives derivatives,
+                   Score& result);
   bool fail(const Prediction& prediction, std::size_t i, std::string_view why);
 
   const Problem& problem_;

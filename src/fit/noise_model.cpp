@@ -128,7 +128,7 @@ NoiseModel::NoiseModel(const Problem& problem)
       const bool is_open = has_open_level(observable, datum);
       if (is_open) levels_[observable.level].spread = observable.spread;
       if (observable.spread == Spread::combined) combined[observable.level].push_back(datum.value);
-      is_estimated_ |= is_open || datum.sd_output;
+      is_estimated_ |= is_open || (datum.sd_output && !observable.has_known_spread);
       varies_ |= datum.sd_output || observable.spread != Spread::constant;
       is_plain_ &= is_open && observable.level == 0 && observable.least_level == 0;
     }

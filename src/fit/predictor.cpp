@@ -77,6 +77,7 @@ Predictor::Predictor(const Problem& problem, const SolverOptions& options)
       }
       run.rows.push_back(run.times.size() - 1);
       predicts_sds_ |= datum.sd_output.has_value();
+      predicts_freedoms_ |= datum.freedom_output.has_value();
     }
     run.stage.job.times = run.times;
     run.stage.job.span_times();
@@ -111,8 +112,10 @@ Predictor::Stage Predictor::make_stage(const Condition& condition, const Setup& 
       if (!problem_.unknowns.empty()) request.varied.push_back(parameter);
     }
   }
-  stage.may_log = find_method(options_.method).kind == Method::Kind::switching ||
-                  find_method(options_.method).kind == Method::Kind::adaptive;
+  const Method::Kind kind = find_method(options_.method).kind;
+  stage.may_log = (kind == Method::Kind::switching || kind == Method::Kind::adaptive) &&
+                  !condition.experiment.forcing.needs_plan &&
+                  std::ranges::count(problem_.observables, Shape::student, &Observable::shape) == 0;
   const std::size_t directions = request.varied.size();
   stage.in_lanes = stage.may_log && suits_lanes(model_, condition.experiment.forcing, directions);
   const bool is_large = stage.in_lanes || (stage.may_log && directions >= min_lane_sensitivities);
@@ -285,6 +288,8 @@ void Predictor::begin_prediction(const Run& run, std::size_t count, bool has_slo
   if (has_slopes) prediction.unknowns = run.unknowns;
   prediction.jacobian.reset(count, prediction.unknowns.size());
   prediction.sd_jacobian.reset(predicts_sds_ ? count : 0, prediction.unknowns.size());
+  prediction.freedoms.assign(predicts_freedoms_ ? count : 0, 0);
+  prediction.freedom_jacobian.reset(prediction.freedoms.size(), prediction.unknowns.size());
 }
 
 bool Predictor::read_all(const Run& run, Prediction& prediction) {
@@ -298,6 +303,8 @@ bool Predictor::read_all(const Run& run, Prediction& prediction) {
     prediction.data[m] = &datum;
     prediction.values[m] = read(run, m, datum.output, prediction.jacobian);
     if (datum.sd_output) prediction.sds[m] = read(run, m, *datum.sd_output, prediction.sd_jacobian);
+    if (datum.freedom_output)
+      prediction.freedoms[m] = read(run, m, *datum.freedom_output, prediction.freedom_jacobian);
     if (!std::isnan(prediction.values[m] + prediction.sds[m])) continue;
     failure_ = fmt::format("{} or its derivative is not a finite number at {} = {}{}",
                            quote(problem_.observables[datum.observable].name), model_.time.name,

@@ -29,9 +29,16 @@ struct Prediction {
   std::vector<double> values, sds;    // An entry of `sds` counts only where the model gives one.
   std::vector<std::size_t> unknowns;  // The unknown of each column, in increasing order.
   Matrix jacobian, sd_jacobian;
+  std::vector<double> freedoms;  // These two are empty unless some noise is Student's.
+  Matrix freedom_jacobian;
   double rtol = 0;
   std::int64_t steps = 0;
   double settled_by = 0;  // As in a trajectory.
+
+  /// Those of a datum's density.
+  std::array<double, 3> arguments(std::size_t i) const {
+    return {values[i], data[i]->sd.value_or(sds[i]), freedoms.empty() ? 0 : freedoms[i]};
+  }
 };
 
 /// Solves all conditions of a problem. One thread at a time may use it, and no result depends on
@@ -135,7 +142,7 @@ class Predictor {
       logged_;
   std::vector<SteadyState> rests_;
   std::vector<Run> runs_;
-  bool predicts_sds_ = false;
+  bool predicts_sds_ = false, predicts_freedoms_ = false;
   double span_ = 0;
   Trajectory trajectory_;
   Matrix slopes_;

@@ -6,6 +6,7 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "fit/density.hpp"
 
 namespace odesmith {
 namespace {
@@ -36,10 +37,14 @@ std::vector<Tally> tally(const Problem& problem, const Objective& objective,
     std::vector<std::optional<double>> last(tallies.size());
     for (std::size_t i = 0; i < condition.data.size(); ++i) {
       const Datum& datum = condition.data[i];
-      const double residual = objective.predictions()[c].values[i] - datum.value;
+      const Observable& observable = problem.observables[datum.observable];
+      const double residual =
+          expected_value(observable.shape, objective.predictions()[c].arguments(i)) - datum.value;
       const double z = assessment.standardised[row++];
+      if (datum.censoring != Censoring::none) continue;
       Tally& one = tallies[datum.observable];
-      const bool known = datum.sd || problem.observables[datum.observable].shape == Shape::poisson;
+      const bool known = datum.sd || observable.shape == Shape::poisson ||
+                         (observable.has_known_spread && observable.shape != Shape::student);
       one.count += 1;
       one.squares += residual * residual;
       one.size = std::max(one.size, std::abs(datum.value));
@@ -68,6 +73,7 @@ void add_scores(const Problem& problem, const Objective& objective, const Assess
       2 * (fit.nllh + static_cast<double>(problem.unknowns.size() + objective.noise().count()));
   for (std::size_t c = 0; c < tallies.size(); ++c) {
     const Observable& observable = problem.observables[c];
+    if (tallies[c].count == 0) continue;
     fit.rss += tallies[c].squares;
     fit.rmse[observable.name] = std::sqrt(tallies[c].squares / tallies[c].count);
     if (!tallies[c].has_level) continue;

@@ -21,13 +21,6 @@ constexpr double min_singular_value = 1e-7;
 // An unknown takes part in such a direction if it has this share of it.
 constexpr double min_part = 1e-4;
 
-double t_quantile(double freedom) {
-  if (freedom > all_but_normal) return normal_quantile;
-  using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-  return quantile(boost::math::students_t_distribution<double, Policy>(freedom),
-                  (1 + confidence) / 2);
-}
-
 // A noise level that comes from the same data is too small by the unknowns that they have fitted.
 void set_variance(const Problem& problem, const NoiseModel& noise, double cost, std::size_t rank,
                   Uncertainty& result) {
@@ -86,6 +79,13 @@ void weigh_levels(LevelErrors& levels, std::span<const double> scales, Uncertain
 }
 
 }  // namespace
+
+double t_quantile(double freedom) {
+  if (freedom > all_but_normal) return normal_quantile;
+  using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  return quantile(boost::math::students_t_distribution<double, Policy>(freedom),
+                  (1 + confidence) / 2);
+}
 
 // Most directions move only the unknowns of one experiment, so zeros are passed over.
 std::vector<std::vector<double>> Uncertainty::correlations() const {

@@ -10,6 +10,9 @@ namespace odesmith {
 
 inline constexpr double normal_quantile = 1.959963984540054;  // 95 % lie within it.
 
+/// As many lie within this, for Student's distribution.
+double t_quantile(double freedom);
+
 /// What the linearised model says about the estimates at an optimum.
 struct Uncertainty {
   enum class Status : std::uint8_t { determined, on_bound, no_effect, entangled };

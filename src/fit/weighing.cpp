@@ -15,12 +15,15 @@ constexpr double least_spare_data = 3;  // Beyond the unknowns, for a level of a
 // decide the fit.
 constexpr double least_level = 1e-3;
 
-bool is_zero(const Datum& datum) { return datum.value == 0; }
-
 }  // namespace
 
 void drop_known_zeros(Problem& problem, const SolverOptions& options) {
-  const auto has_zero = [](const Condition& one) { return std::ranges::any_of(one.data, is_zero); };
+  const auto is_zero = [&](const Datum& datum) {
+    return datum.value == 0 && problem.observables[datum.observable].log_of_base > 0;
+  };
+  const auto has_zero = [&](const Condition& one) {
+    return std::ranges::any_of(one.data, is_zero);
+  };
   if (std::ranges::none_of(problem.conditions, has_zero)) return;
   std::vector<Prediction> predictions;
   const bool is_solved = Predictor(problem, options).predict(guesses_of(problem), {}, predictions);
@@ -30,7 +33,8 @@ void drop_known_zeros(Problem& problem, const SolverOptions& options) {
       const Datum& datum = condition.data[i];
       if (!is_zero(datum) || (is_solved && predictions[c].values[i] == 0)) continue;
       const std::string& name = problem.observables[datum.observable].name;
-      refuse(fmt::format("{} cannot explain {} = 0 at {} = {}{}", option("noise", "log"), name,
+      refuse(fmt::format("{} cannot explain {} = 0 at {} = {}{}",
+                         datum.sd_output ? "lognormal noise" : option("noise", "log"), name,
                          problem.model->time.name, datum.time, condition.where),
              fmt::format("use {}, or leave the value out with {}", option("noise", "combined"),
                          option("missing", name + "=0")));

@@ -11,29 +11,39 @@ WorkerPool::WorkerPool(const Problem& problem, const FitOptions& options)
     : problem_(problem),
       options_(options),
       threads_(options.threads, max_default_threads),
-      objectives_(threads_.size()) {
-  objectives_[0] = std::make_unique<Objective>(problem, options.solver);
+      objectives_(threads_.size()) {}
+
+Objective& WorkerPool::objective_of(std::size_t thread) {
+  auto& objective = objectives_[thread];
+  if (!objective) objective = std::make_unique<Objective>(problem_, options_.solver);
+  return *objective;
 }
 
 void WorkerPool::run(std::string_view stage, std::size_t count,
                      const std::function<void(Objective&, std::size_t)>& task) {
+  share(stage, count,
+        [&](std::size_t thread, std::size_t index) { task(objective_of(thread), index); });
+}
+
+void WorkerPool::share(std::string_view stage, std::size_t count,
+                       const std::function<void(std::size_t, std::size_t)>& task) {
   stage_ = stage;
   count_ = count;
   done_ = 0;
   threads_.for_each(count, [&](std::size_t thread, std::size_t index) {
-    auto& objective = objectives_[thread];
-    if (!objective) objective = std::make_unique<Objective>(problem_, options_.solver);
     go_on();  // A task that fails or ends at once would never ask.
-    task(*objective, index);
+    task(thread, index);
     ++done_;
   });
 }
 
-bool WorkerPool::go_on() {
+bool WorkerPool::go_on(double own) {
   if (!options_.progress) return true;
   const std::lock_guard lock(mutex_);
-  const double share = count_ == 0 ? 0 : static_cast<double>(done_) / static_cast<double>(count_);
-  if (!interrupted_) interrupted_ = !options_.progress(stage_, share);
+  const auto running = static_cast<double>(std::min(count_ - done_, threads()));
+  const double part =
+      count_ == 0 ? 0 : (static_cast<double>(done_) + own * running) / static_cast<double>(count_);
+  if (!interrupted_) interrupted_ = !options_.progress(stage_, part);
   return !interrupted_;
 }
 

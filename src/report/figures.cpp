@@ -7,6 +7,7 @@
 #include "base/option_names.hpp"
 #include "odesmith/output.hpp"
 #include "report/array_pictures.hpp"
+#include "report/grid.hpp"
 
 namespace odesmith {
 namespace {
@@ -58,6 +59,9 @@ std::string level_note(const Figure& figure) {
 
 std::string plot_svg(const Curves& curves, const Curves& reference, std::string_view note) {
   std::string warning = trouble_note(curves.failure, curves.doubtful);
+  if (reference.variables.empty() && note.empty()) {
+    if (auto svg = svg_by_experiment(curves, warning, !warning.empty())) return std::move(*svg);
+  }
   if (warning.empty()) warning = omission_note(curves);
   Figure figure = lay_out(curves);
   figure.note_warns = !warning.empty();

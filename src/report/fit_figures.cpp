@@ -6,6 +6,7 @@
 
 #include "odesmith/output.hpp"
 #include "report/array_pictures.hpp"
+#include "report/grid.hpp"
 
 namespace odesmith {
 namespace {
@@ -22,6 +23,13 @@ Panel panel_of(std::string label, const std::vector<Curve>& curves) {
 }  // namespace
 
 std::string plot_svg(FitCurves fitted) {
+  constexpr std::string_view of_both =
+      "95 % bands: the darker for the true curve, the lighter for new measurements.";
+  if (auto svg = svg_by_experiment(fitted.curves,
+                                   fitted.failure ? "No curves: " + *fitted.failure
+                                                  : std::string(fitted.has_bands ? of_both : ""),
+                                   fitted.failure.has_value()))
+    return std::move(*svg);
   std::vector<Curves::Variable>& variables = fitted.curves.variables;
   bool has_predictions = false;
   for (Curves::Variable& variable : variables) {
@@ -32,9 +40,7 @@ std::string plot_svg(FitCurves fitted) {
   }
   std::string note;
   if (fitted.has_bands) {
-    note = has_predictions
-               ? "95 % bands: the darker for the true curve, the lighter for new measurements."
-               : "95 % bands for the true curves.";
+    note = has_predictions ? of_both : "95 % bands for the true curves.";
   }
   if (variables.size() > max_fitted_variables) {
     note += fmt::format(" The first {} of {} variables.", max_fitted_variables, variables.size());

@@ -6,6 +6,7 @@
 #include "base/option_names.hpp"
 #include "odesmith/output.hpp"
 #include "report/fit_figures.hpp"
+#include "report/inference_figures.hpp"
 #include "report/tables.hpp"
 
 namespace odesmith {
@@ -92,7 +93,9 @@ std::string equations(const Fit& fit, const std::string& text) {
 }  // namespace
 
 std::string report_html(const Fit& fit, FitCurves fitted, const FitDiagnostics& diagnostics) {
-  const bool has_errors = fitted.has_bands;
+  const bool has_errors = fitted.has_bands && !fit.posterior;
+  const bool logarithmic = fitted.curves.logarithmic;
+  const Label time = fitted.curves.time;
   std::string html = fmt::format(
       "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -105,8 +108,19 @@ std::string report_html(const Fit& fit, FitCurves fitted, const FitDiagnostics& 
   std::string networks;
   for (const auto& response : diagnostics.responses) networks += to_svg(response_figure(response));
   html += section("What the networks learned", networks);
-  if (!diagnostics.residuals.variables.empty())
-    html += section("Residuals", to_svg(residuals_figure(diagnostics.residuals)));
+  std::string residuals;
+  if (!diagnostics.residuals.variables.empty() && diagnostics.checks.empty())
+    residuals += to_svg(residuals_figure(diagnostics.residuals));
+  if (!diagnostics.rows.empty()) residuals += to_svg(goodness_grid(diagnostics.rows, time));
+  html += section("Residuals", residuals);
+  std::string checks;
+  for (const auto& check : diagnostics.checks)
+    checks += to_svg(check_figure(check, time, logarithmic));
+  html += section("Predictive check", checks);
+  if (fit.population) html += section("Subjects", html_table(subject_rows(*fit.population)));
+  if (fit.posterior)
+    html += section("Posterior", to_svg(trace_grid(fit)) +
+                                     (fit.parameters.size() > 1 ? to_svg(pair_grid(fit)) : ""));
   html += section("Correlations", correlations(fit));
   std::string profiles;
   for (const auto& profile : diagnostics.profiles)

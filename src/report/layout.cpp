@@ -5,7 +5,7 @@
 
 #include "expr/interval.hpp"
 #include "report/axis.hpp"
-#include "report/figure.hpp"
+#include "report/grid.hpp"
 
 namespace odesmith {
 namespace {
@@ -133,6 +133,7 @@ Figure lay_out(const Curves& curves) {
   Figure figure = empty_figure(curves);
   choose_time_axis(curves, figure);
   add_panels(curves.variables, figure);
+  if (curves.logarithmic) std::ranges::for_each(figure.panels, make_logarithmic);
   return figure;
 }
 

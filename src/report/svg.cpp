@@ -10,7 +10,7 @@
 
 #include "base/text.hpp"
 #include "report/axis.hpp"
-#include "report/figure.hpp"
+#include "report/grid.hpp"
 #include "report/thinning.hpp"
 
 namespace odesmith {
@@ -20,6 +20,8 @@ namespace {
 constexpr double panel_gap = 22, legend_gap = 16;
 constexpr std::size_t max_legend_lines = 14;  // A panel grows to hold so many.
 constexpr double max_decades = 30;
+constexpr double small_width = 165, small_height = 130, small_gap = 62;
+constexpr std::size_t small_ticks = 5;
 
 // This is Okabe and Ito's palette for colour-blind readers. Further series repeat it with dashes.
 constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
@@ -96,6 +98,15 @@ class PanelDrawing {
         upper_(upper),
         height_(height) {}
 
+  // A small panel has no legend and few ticks. Only the first of its row is named.
+  void draw_small(double left, double width) {
+    is_small_ = true;
+    left_ = left;
+    width_ = width;
+    y_.thin_ticks(small_ticks);
+    draw(true);
+  }
+
   void draw(bool with_x_labels) {
     draw_axes(with_x_labels);
     for (const Series& series : panel_.series) {
@@ -107,16 +118,16 @@ class PanelDrawing {
     for (const Series& series : panel_.series) draw_curve(series);
     for (const Series& series : panel_.series) draw_dots(series);
     for (const Series& series : panel_.series) draw_points(series);
-    draw_legend();
+    if (!is_small_) draw_legend();
   }
 
  private:
   Point pixel(Point p) const {
-    return {plot_left + plot_width * x_.share(p.x), upper_ + height_ * (1 - y_.share(p.y))};
+    return {left_ + width_ * x_.share(p.x), upper_ + height_ * (1 - y_.share(p.y))};
   }
 
   bool is_inside(Point p) const {
-    return std::abs(p.x - plot_left - plot_width / 2) <= plot_width / 2 + 1 &&
+    return std::abs(p.x - left_ - width_ / 2) <= width_ / 2 + 1 &&
            std::abs(p.y - upper_ - height_ / 2) <= height_ / 2 + 1;
   }
 
@@ -125,9 +136,8 @@ class PanelDrawing {
     if (!std::isfinite(a.x + a.y + b.x + b.y)) return std::nullopt;
     double first = 0;
     double last = 1;
-    for (const auto [from, to] :
-         {Point{(a.x - plot_left) / plot_width, (b.x - plot_left) / plot_width},
-          Point{(a.y - upper_) / height_, (b.y - upper_) / height_}}) {
+    for (const auto [from, to] : {Point{(a.x - left_) / width_, (b.x - left_) / width_},
+                                  Point{(a.y - upper_) / height_, (b.y - upper_) / height_}}) {
       const double enters = -from / (to - from);
       const double leaves = (1 - from) / (to - from);
       first = std::max(first, std::min(enters, leaves));
@@ -145,22 +155,22 @@ class PanelDrawing {
     const double lower = upper_ + height_;
     std::string grid;
     for (const Tick& tick : x_.ticks()) {
-      const double x = plot_left + plot_width * x_.share(tick.value);
+      const double x = left_ + width_ * x_.share(tick.value);
       grid += fmt::format("M{:.1f} {}v{}", x, upper_, height_);
       if (with_x_labels) picture_.add_tick(x, lower + 19, tick, Picture::Anchor::middle);
     }
     for (const Tick& tick : y_.ticks()) {
       const double y = lower - height_ * y_.share(tick.value);
-      grid += fmt::format("M{} {:.1f}h{}", plot_left, y, plot_width);
-      picture_.add_tick(plot_left - 8, y + 4, tick, Picture::Anchor::end);
+      grid += fmt::format("M{} {:.1f}h{}", left_, y, width_);
+      picture_.add_tick(left_ - 8, y + 4, tick, Picture::Anchor::end);
     }
     svg_ += fmt::format(R"(<path d="{}" stroke="#e4e4e4" fill="none"/>)"
                         "\n",
                         grid);
     svg_ += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="{}" fill="none" stroke="#555"/>)"
                         "\n",
-                        plot_left, upper_, plot_width, height_);
-    picture_.add_upright_label(20, upper_ + height_ / 2, panel_.label);
+                        left_, upper_, width_, height_);
+    if (left_ <= plot_left) picture_.add_upright_label(20, upper_ + height_ / 2, panel_.label);
   }
 
   // A band that leaves the panel runs along its edge.
@@ -207,10 +217,10 @@ class PanelDrawing {
   void draw_level(const Series& series) {
     if (series.curve.empty() || !is_steady(series.curve.back())) return;
     const double y = pixel(series.curve.back()).y;
-    if (!is_inside({plot_left, y})) return;
+    if (!is_inside({left_, y})) return;
     const Series dashed{.colour = series.colour % colours.size() + second_style, .faint = true};
-    svg_ += fmt::format("<path class=\"level\" d=\"M{} {:.2f}h{}\" {}/>\n", plot_left, y,
-                        plot_width, stroke(dashed));
+    svg_ += fmt::format("<path class=\"level\" d=\"M{} {:.2f}h{}\" {}/>\n", left_, y, width_,
+                        stroke(dashed));
   }
 
   // A point between two gaps is marked too, since no line shows it.
@@ -235,7 +245,7 @@ class PanelDrawing {
     for (const auto& [at, along] : series.arrows) {
       const Point middle = pixel(at);
       const double angle = std::atan2(-height_ * along.y / (y_.high() - y_.low()),
-                                      plot_width * along.x / (x_.high() - x_.low()));
+                                      width_ * along.x / (x_.high() - x_.low()));
       if (!is_inside(middle) || std::isnan(angle) || (along.x == 0 && along.y == 0)) continue;
       for (const auto& [turn, length] : {Point{0, shaft}, Point{0.45, barb}, Point{-0.45, barb}}) {
         path += fmt::format("M{:.1f} {:.1f}l{:.1f} {:.1f}", middle.x + shaft / 2 * std::cos(angle),
@@ -248,7 +258,7 @@ class PanelDrawing {
   }
 
   void draw_points(const Series& series) {
-    const double radius = series.points.size() > 150 ? 1.5 : 3.5;
+    const double radius = series.points.size() > 150 ? 1.5 : is_small_ ? 2.5 : 3.5;
     std::set<std::pair<int, int>> covered;
     for (const Point p : series.points) {
       const Point at = pixel(p);
@@ -258,7 +268,7 @@ class PanelDrawing {
   }
 
   void draw_legend() {
-    const double x = plot_left + plot_width + legend_gap;
+    const double x = left_ + width_ + legend_gap;
     const auto room = static_cast<std::size_t>(height_ / line_height);
     double y = upper_ + 9;
     const auto label = [&](const std::string& text) {
@@ -289,7 +299,8 @@ class PanelDrawing {
   const Panel& panel_;
   const Axis& x_;
   Axis y_;
-  double upper_, height_;
+  double upper_, height_, left_ = plot_left, width_ = plot_width;
+  bool is_small_ = false;
 };
 
 }  // namespace
@@ -320,6 +331,37 @@ Picture picture_of(const Figure& figure) {
   }
   picture.add_label(plot_left + plot_width / 2, lower + 42, figure.x_label);
   picture.add_note(figure.note, figure.note_warns);
+  return picture;
+}
+
+Picture picture_of(const PanelGrid& grid) {
+  const auto columns = static_cast<double>(std::min(grid.columns, grid.cells.size()));
+  Picture picture{plot_left +
+                      std::max(columns * (small_width + small_gap) - small_gap, plot_width) +
+                      legend_gap,
+                  plot_top};
+  picture.add_title(grid.title);
+  for (std::size_t first = 0; first < grid.cells.size(); first += grid.columns) {
+    const auto row =
+        std::span(grid.cells).subspan(first, std::min(grid.columns, grid.cells.size() - first));
+    const double upper = picture.height + (row[0].title.empty() ? 0 : line_height);
+    double left = plot_left;
+    bool has_labels = false;
+    for (const PanelGrid::Cell& cell : row) {
+      if (!cell.panel.series.empty()) {
+        Axis x(cell.x_low, cell.x_high, false, false);
+        x.thin_ticks(small_ticks - 1);
+        PanelDrawing(picture, cell.panel, x, upper, small_height).draw_small(left, small_width);
+        if (!cell.title.empty()) picture.add_label(left + small_width / 2, upper - 6, cell.title);
+        if (!cell.x_label.empty())
+          picture.add_label(left + small_width / 2, upper + small_height + 38, cell.x_label);
+      }
+      has_labels |= !cell.x_label.empty();
+      left += small_width + small_gap;
+    }
+    picture.height = upper + small_height + (has_labels ? 50 : 32);
+  }
+  picture.add_note(grid.note, grid.note_warns);
   return picture;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
@@ -16,10 +15,13 @@ std::string json_string(const std::string& text);
 /// Says in words where the variable's scale comes from.
 std::string scale_origin(const Check::Variable& variable);
 
-using Row = std::array<std::string, 5>;
+using Row = std::vector<std::string>;
 
 /// A header, then a row for each estimate.
 std::vector<Row> parameter_rows(const Fit& fit);
+
+/// A header, then a row for each subject of a population.
+std::vector<Row> subject_rows(const Fit::Population& population);
 
 /// These lines stand below that table.
 std::vector<std::string> summary_lines(const Fit& fit);

@@ -125,7 +125,7 @@ def test_the_report_is_whole_and_needs_no_other_file(tmp_path):
     page = Page(tmp_path / "fit.html")
     for words in ("Residuals", "Correlations", "Other optima", "gut' = -ka * gut", "95 % bands"):
         assert words in page.text
-    assert page.tags.count("svg") == 6  # The fit, the residuals, three profiles and the starts.
+    assert page.tags.count("svg") == 7  # The fit, two of residuals, three profiles and the starts.
     assert not page.attributes & {"src", "href"}
 
 

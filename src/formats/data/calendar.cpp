@@ -158,7 +158,7 @@ class MomentReader {
 
 std::string label_of(const Sheet& sheet, std::size_t row) {
   const Column* group = sheet.find(Role::group);
-  return group == nullptr ? "" : sheet.label(row, *group);
+  return group == nullptr ? "" : sheet.label(row);
 }
 
 // A clock that goes back by over half a day has passed midnight. By less, the row may as well be

@@ -102,18 +102,65 @@ void Sheet::match_columns(const Meanings& meanings) {
         if (!is_new && likeness != Likeness::same && first->second != column.heading) continue;
         if (!is_new && column.role != Role::variable)
           refuse(cell, "a second column is named " + quote(column.name));
-        if (column.role == Role::deviation) deviations_[column.target] = columns_.size();
         columns_.push_back(std::move(column));
         matched[cell.column] = true;
       }
     }
   }
+  match_records(meanings, matched);
   for (const Cell cell : cells) {
     if (matched[cell.column] || meanings.may_match(cell.text()))
       require_decoded(cell.span(), "heading");
     const std::string* other = meanings.mapped(cell.text());
     if (!matched[cell.column] && !cell.text().empty() && (other == nullptr || !other->empty()))
       unmatched_.emplace_back(cell.text());
+  }
+}
+
+// A name of the model comes first, unless only the heading is spelt as NONMEM spells it. The
+// columns that describe a dose mean nothing in a table without AMT.
+void Sheet::match_records(const Meanings& meanings, std::vector<bool>& matched) {
+  const bool has_routes = !meanings.model().trial.routes.empty();
+  std::vector<Column> records;
+  for (const Cell cell : table_.row(header_)) {
+    auto record = meanings.match_record(cell.text());
+    if (!record) continue;
+    record->position = cell.column;
+    record->unit_cell = cell;
+    records.push_back(std::move(*record));
+  }
+  const auto has = [&](RecordField field) {
+    return std::ranges::count(records, field, &Column::field) > 0;
+  };
+  for (const Column& record : records) {
+    const RecordField field = *record.field();
+    if ((field <= RecordField::cmt && !has(RecordField::amt)) ||
+        (field == RecordField::limit && !has(RecordField::cens)))
+      continue;
+    const auto is_here = [&](const Column& one) { return one.position == record.position; };
+    const bool is_meant = record.heading == record.name && has_routes;
+    std::erase_if(columns_, [&](const Column& one) {
+      return is_here(one) && (one.role == Role::record ||
+                              (is_meant && one.role == Role::setting && one.name != record.name));
+    });
+    const bool is_the_models = std::ranges::any_of(columns_, [&](const Column& one) {
+      const bool may_share = field == RecordField::amt
+                                 ? one.role == Role::dose
+                                 : one.role == Role::setting &&
+                                       meanings.model().trial.covariate(one.target) != nullptr;
+      return is_here(one) && one.holds_values() && !may_share && field != RecordField::evid &&
+             field != RecordField::mdv;
+    });
+    if (is_the_models) continue;
+    if (std::ranges::count(columns_, field, &Column::field) > 0)
+      refuse(record.unit_cell, "a second column is named " + quote(record.name));
+    columns_.push_back(record);
+    // Without a 'dose' statement these two are only looked at, which the user should know.
+    if (has_routes || (field != RecordField::amt && field != RecordField::cmt))
+      matched[record.position] = true;
+  }
+  for (std::size_t k = 0; k < columns_.size(); ++k) {
+    if (columns_[k].role == Role::deviation) deviations_[columns_[k].target] = k;
   }
 }
 

@@ -57,11 +57,18 @@ class Sheet {
   /// Whether the row's time is inf, which stands for the steady state.
   bool is_at_rest(std::size_t row) const;
 
-  /// The name of the row's experiment. Refuses a row without one.
-  std::string label(std::size_t row, const Column& group) const;
+  /// The same for a measurement, which may be written as a limit: "<0.5".
+  std::optional<double> measurement(std::size_t row, const Column& column,
+                                    Censoring& censoring) const;
+
+  /// The row's label in one column of the group. Refuses a row without one.
+  std::string part_of_label(std::size_t row, const Column& group) const;
+  /// The name of the row's experiment: those labels, with "/" between them.
+  std::string label(std::size_t row) const;
 
  private:
   void match_columns(const Meanings& meanings);
+  void match_records(const Meanings& meanings, std::vector<bool>& matched);
   void find_unnamed_time(const Meanings& meanings);
   void refuse_doubtful_case(const Meanings& meanings) const;
   void warn_of_swapped_case(Remarks& remarks) const;

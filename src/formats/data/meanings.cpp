@@ -50,6 +50,16 @@ bool is_unit_or_zone(std::string_view text) {
 
 }  // namespace
 
+std::vector<std::string> group_columns(const DataOptions& options) {
+  std::vector<std::string> names;
+  for (std::string_view rest = options.group; !rest.empty();) {
+    const std::size_t end = std::min(rest.find(','), rest.size());
+    names.emplace_back(trim(rest.substr(0, end)));
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  return names;
+}
+
 std::string_view without_brackets(std::string_view text) {
   const bool wrapped = (text.starts_with('[') && text.ends_with(']')) ||
                        (text.starts_with('(') && text.ends_with(')'));
@@ -81,31 +91,38 @@ Heading::Heading(std::string_view text) : name(text) {
 }
 
 Meanings::Meanings(const Equations& model, const DataOptions& options)
-    : model_(model), options_(options) {
+    : model_(model), options_(options), groups_(group_columns(options)) {
   add(Role::time, 0, model.time.name, model.time.unit);
   const auto measurable = variables(model);
-  for (std::size_t i = 0; i < measurable.size(); ++i)
-    add(Role::variable, i, measurable[i].quantity->name, measurable[i].quantity->unit);
+  const auto has_statement = [&](const std::string& name) {
+    return std::ranges::count(model.trial.measures, name, &ObservationModel::column) > 0;
+  };
+  for (std::size_t i = 0; i < measurable.size(); ++i) {
+    const Quantity& variable = *measurable[i].quantity;
+    if (!has_statement(variable.name)) add(Role::variable, i, variable.name, variable.unit);
+  }
   for (std::size_t i = 0; i < model.inputs.size(); ++i)
     add(Role::input, i, model.inputs[i].name, model.inputs[i].unit);
-  for (std::size_t i = 0; i < model.events.size(); ++i) {
+  for (std::size_t i = 0; i < std::min(model.events.size(), model.trial.first_event); ++i) {
     if (const auto* on = std::get_if<Event::On>(&model.events[i].trigger))
       add(Role::dose, i, on->column, on->unit);
   }
   for (std::size_t i = 0; i < model.parameters.size(); ++i) {
     const Parameter& parameter = model.parameters[i];
-    if (parameter.is_public()) add(Role::setting, i, parameter.name, parameter.unit);
+    if (parameter.is_public() && !has_statement(parameter.name))
+      add(Role::setting, i, parameter.name, parameter.unit);
   }
   for (std::size_t i = 0; i < measurable.size(); ++i) {
     const Quantity& variable = *measurable[i].quantity;
     if (!exact_.contains(variable.name + "_sd"))
       add(Role::deviation, i, variable.name + "_sd", variable.unit);
   }
-  masked_.insert(masked(options.group));
+  add_trial();
+  for (const std::string& group : groups_) masked_.insert(masked(group));
   for (const auto& [column, name] : options.map) {
     masked_.insert(masked(Heading(column).name));
-    if (name.empty() || name == options.group || options.where.contains(name) ||
-        exact_.contains(canonical_name(model, name)))
+    if (name.empty() || std::ranges::count(groups_, name) > 0 || options.where.contains(name) ||
+        std::ranges::count(record_fields, name) > 0 || exact_.contains(canonical_name(model, name)))
       continue;
     std::vector<std::string> names;
     for (const auto& [known, columns] : exact_) {
@@ -119,9 +136,56 @@ Meanings::Meanings(const Equations& model, const DataOptions& options)
 
 void Meanings::add(Role role, std::size_t target, const std::string& name,
                    const std::string& unit) {
-  exact_[name].push_back({role, target, name, unit});
-  folded_[folded(name)].push_back({role, target, name, unit});
-  masked_.insert(masked(name));
+  add({role, target, name, unit});
+}
+
+void Meanings::add(const Column& column) {
+  exact_[column.name].push_back(column);
+  folded_[folded(column.name)].push_back(column);
+  masked_.insert(masked(column.name));
+}
+
+void Meanings::add_trial() {
+  const auto all = variables(model_);
+  std::vector<std::string> picks;
+  const auto add_pick = [&](const std::optional<RowPick>& pick) {
+    if (!pick || std::ranges::count(picks, pick->column) > 0) return;
+    add(Role::pick, picks.size(), pick->column, "");
+    picks.push_back(pick->column);
+  };
+  for (std::size_t m = 0; m < model_.trial.measures.size(); ++m) {
+    const ObservationModel& measure = model_.trial.measures[m];
+    const std::size_t centre = find_variable(all, measure.centre);
+    add({.role = Role::variable,
+         .target = centre,
+         .name = measure.column,
+         .unit = measure.shape == Shape::binomial ? "" : all[centre].quantity->unit,
+         .measure = m});
+    add_pick(measure.where);
+  }
+  for (const Route& route : model_.trial.routes) add_pick(route.where);
+  if (!model_.trial.routes.empty()) add(*match_record("AMT"));
+}
+
+std::optional<Column> Meanings::match_record(std::string_view heading) const {
+  const Heading parts(heading);
+  const std::string* other = mapped(heading);
+  const auto* field = std::ranges::find(
+      record_fields, lower_case(other != nullptr ? *other : parts.name), lower_case);
+  if (field == record_fields.end()) return std::nullopt;
+  Column column{.role = Role::record,
+                .target = static_cast<std::size_t>(field - record_fields.begin()),
+                .name = std::string(*field),
+                .heading = std::string(parts.name),
+                .written_unit = std::string(parts.unit)};
+  const std::vector<Route>& routes = model_.trial.routes;
+  const std::string& time = model_.time.unit;
+  if (column.field() == RecordField::ii) column.unit = time;
+  if (routes.empty() || routes[0].unit.empty()) return column;
+  if (column.field() == RecordField::amt) column.unit = routes[0].unit;
+  if (column.field() == RecordField::rate && !time.empty())
+    column.unit = fmt::format("({})/({})", routes[0].unit, time);
+  return column;
 }
 
 bool Meanings::may_match(std::string_view heading) const {
@@ -143,9 +207,11 @@ std::vector<Column> Meanings::match(std::string_view heading, Likeness likeness)
     if (const auto place = index.find(key); place != index.end()) found = place->second;
     const auto is_other = [&](const Column& column) { return column.name != found[0].name; };
     if (std::ranges::any_of(found, is_other)) found.clear();
-    const std::string group = exactly ? options_.group : folded(options_.group);
-    if (!group.empty() && (key == group || composed(parts.name) == group))
-      found.push_back({Role::group, 0, options_.group});
+    for (std::size_t k = 0; k < groups_.size(); ++k) {
+      const std::string group = exactly ? groups_[k] : folded(groups_[k]);
+      if (key == group || composed(parts.name) == group)
+        found.push_back({Role::group, k, groups_[k]});
+    }
     std::size_t filters = 0;
     for (auto one = options_.where.begin(); one != options_.where.end();
          one = options_.where.upper_bound(one->first), ++filters) {
@@ -184,7 +250,8 @@ const std::string* Meanings::mapped(std::string_view heading) const {
 
 bool Meanings::is_asked_for(std::string_view heading) const {
   const std::string name = composed(Heading(heading).name);
-  return mapped(heading) != nullptr || name == options_.group || options_.where.contains(name);
+  return mapped(heading) != nullptr || std::ranges::count(groups_, name) > 0 ||
+         options_.where.contains(name);
 }
 
 }  // namespace odesmith

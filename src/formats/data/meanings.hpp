@@ -12,12 +12,37 @@
 
 namespace odesmith {
 
+/// NONMEM's columns, in the order of their names.
+enum class RecordField : std::uint8_t { amt, rate, addl, ii, ss, cmt, evid, mdv, cens, limit };
+inline constexpr auto record_fields = std::to_array<std::string_view>(
+    {"AMT", "RATE", "ADDL", "II", "SS", "CMT", "EVID", "MDV", "CENS", "LIMIT"});
+
+/// The columns that `DataOptions::group` names.
+std::vector<std::string> group_columns(const DataOptions& options);
+
 /// A column that means something to the model.
 struct Column {
-  enum class Role : std::uint8_t { time, group, filter, variable, deviation, input, dose, setting };
+  enum class Role : std::uint8_t {
+    time,
+    group,
+    filter,
+    pick,  // A statement's `where` reads it.
+    record,
+    variable,
+    deviation,
+    input,
+    dose,
+    setting
+  };
 
-  bool is_label() const { return role == Role::group || role == Role::filter; }
-  bool holds_values() const { return role > Role::filter; }
+  bool is_label() const {
+    return role == Role::group || role == Role::filter || role == Role::pick ||
+           field() == RecordField::cmt;
+  }
+  bool holds_values() const { return role > Role::record || field() == RecordField::amt; }
+  std::optional<RecordField> field() const {
+    return role == Role::record ? std::optional(static_cast<RecordField>(target)) : std::nullopt;
+  }
 
   Role role;
   std::size_t target = 0;      // An index into `variables`, the inputs, events or parameters.
@@ -28,7 +53,8 @@ struct Column {
   Cell unit_cell{};            // The heading, or the cell in a row of units.
   std::size_t position = 0;
   Conversion conversion{};
-  bool holds_truths = false;  // All its cells are true or false.
+  bool holds_truths = false;             // All its cells are true or false.
+  std::optional<std::size_t> measure{};  // The statement that reads it.
 };
 
 /// The two parts of "T [degC]", "T (degC)" or "T, degC". The initial value "x(0)" is all name.
@@ -56,6 +82,8 @@ class Meanings {
   const DataOptions& options() const { return options_; }
 
   std::vector<Column> match(std::string_view heading, Likeness likeness) const;
+  /// The heading as one of NONMEM's, in any letter case.
+  std::optional<Column> match_record(std::string_view heading) const;
   /// Whether a heading with bytes that could not be decoded may be a name that is looked for.
   bool may_match(std::string_view heading) const;
 
@@ -69,8 +97,12 @@ class Meanings {
  private:
   void add(Column::Role role, std::size_t target, const std::string& name, const std::string& unit);
 
+  void add(const Column& column);
+  void add_trial();
+
   const Equations& model_;
   const DataOptions& options_;
+  std::vector<std::string> groups_;
   std::unordered_map<std::string, std::vector<Column>> exact_, folded_;
   std::unordered_set<std::string> masked_;  // The names with "?" for all that is not ASCII.
 };

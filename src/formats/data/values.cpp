@@ -50,7 +50,7 @@ std::string fix_for_number(Cell cell, const Column& column) {
   }
   return fmt::format("{}empty the cell, or give {}",
                      text.find_first_of("<>") == 0
-                         ? "a value beyond a limit is not supported: put a number in its place, "
+                         ? "only a measurement can lie beyond a limit: put a number in its place, "
                          : "write a plain number; if it stands for no value, ",
                      option("missing", excerpt(column.heading) + "=" + excerpt(text)));
 }
@@ -72,6 +72,12 @@ void Sheet::find_conversions(const Equations& model) {
     if (column.unit.empty() || is_dashes(column.written_unit) ||
         (column.role == Role::time && has_timestamps_))
       continue;
+    const auto has_other_unit = [&](const Route& one) {
+      return one.unit != model.trial.routes[0].unit;
+    };
+    if (column.role == Role::record && column.field() != RecordField::ii &&
+        std::ranges::any_of(model.trial.routes, has_other_unit))
+      refuse(column.unit_cell, "this unit cannot be converted for states of different units");
     auto conversion = find_conversion(column.written_unit, column.unit);
     if (column.role == Role::dose)
       conversion = dose_conversion(std::get<Event::On>(model.events[column.target].trigger), column,
@@ -192,7 +198,36 @@ std::optional<double> Sheet::number(std::size_t row, const Column& column) const
          value ? "" : fix_for_number(cell, column));
 }
 
-std::string Sheet::label(std::size_t row, const Column& group) const {
+std::optional<double> Sheet::measurement(std::size_t row, const Column& column,
+                                         Censoring& censoring) const {
+  std::string_view written = text(row, column);
+  for (const std::string_view sign : {"<=", ">=", "<", ">", "≤", "≥"}) {
+    if (!written.starts_with(sign) || is_blank(row, column)) continue;
+    written = trim(written.substr(sign.size()));
+    auto limit = style_.read(written);
+    if (!limit && table_.delimiter() == ';') limit = NumberStyle{','}.read(written);
+    if (!limit) {
+      refuse(cell(row, column), "a censored value needs its limit as a number",
+             "write it as in <0.5, or leave it out with " +
+                 option("missing", excerpt(column.heading) + "=" + excerpt(text(row, column))));
+    }
+    censoring = sign[0] == '<' || sign == "≤" ? Censoring::below : Censoring::above;
+    return column.conversion(*limit);
+  }
+  return number(row, column);
+}
+
+std::string Sheet::label(std::size_t row) const {
+  std::map<std::size_t, std::string> parts;
+  for (const Column& column : columns_) {
+    if (column.role == Role::group) parts[column.target] = part_of_label(row, column);
+  }
+  std::string label;
+  for (const auto& [place, part] : parts) label += (label.empty() ? "" : "/") + part;
+  return label;
+}
+
+std::string Sheet::part_of_label(std::size_t row, const Column& group) const {
   const Cell cell = this->cell(row, group);
   const std::string_view written = cell.text();
   if (written.empty())

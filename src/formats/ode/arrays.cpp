@@ -54,6 +54,7 @@ class Expander {
     syntax_.networks = std::move(result_.networks);
     syntax_.events = std::move(result_.events);
     syntax_.reactions = std::move(result_.reactions);
+    syntax_.trial = std::move(result_.trial);
   }
 
  private:
@@ -64,6 +65,7 @@ class Expander {
     std::ranges::for_each(syntax_.networks, visit);
     std::ranges::for_each(syntax_.reactions, visit);
     std::ranges::for_each(syntax_.events, visit);
+    std::ranges::for_each(syntax_.trial, visit);
   }
 
   template <class Statement>
@@ -119,6 +121,10 @@ class Expander {
     for (const ReactionStatement::Term& term : reaction.terms) declare_name(term.species);
   }
   static void declare(const EventStatement& /*event*/) {}
+  void declare(const TrialStatement& statement) {
+    if (statement.keyword != "column" && statement.keyword != "random") return;
+    for (const Item& name : statement.names) declare_name(name);
+  }
 
   Annotations expanded(const Annotations& annotations) {
     Annotations result{.unit = annotations.unit};
@@ -181,6 +187,15 @@ class Expander {
   void write(const InputStatement& input) {
     each(input, [&] {
       result_.inputs.push_back({element(input.name), expanded(input.annotations), input.span});
+    });
+  }
+
+  void write(const TrialStatement& statement) {
+    each(statement, [&] {
+      TrialStatement& one = result_.trial.emplace_back(statement);
+      for (Item& name : one.names) name = element(name);
+      one.annotations = expanded(statement.annotations);
+      if (!one.distribution.items.empty()) one.distribution = elements_.expand(one.distribution);
     });
   }
 

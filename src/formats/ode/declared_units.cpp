@@ -21,7 +21,7 @@ Term per_time(const Equations& model, const Term& state) {
 bool has_units(const Syntax& syntax) {
   const auto has_one = [](const auto& statement) { return !statement.annotations.unit.empty(); };
   return std::ranges::any_of(syntax.equations, has_one) ||
-         std::ranges::any_of(syntax.inputs, has_one);
+         std::ranges::any_of(syntax.inputs, has_one) || std::ranges::any_of(syntax.trial, has_one);
 }
 
 void declare_state_units(Equations& model, Scope& scope, Converter& converter,

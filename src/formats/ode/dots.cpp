@@ -47,6 +47,7 @@ void visit_names(Syntax& syntax, const Visitor& visit) {
   }
   for (NetworkStatement& network : syntax.networks) in_equation(network.inputs);
   for (ReactionStatement& reaction : syntax.reactions) in(reaction.law);
+  for (TrialStatement& statement : syntax.trial) in(statement.distribution);
   for (Nested& nested : syntax.nested) std::ranges::for_each(nested.parts, in);
 }
 

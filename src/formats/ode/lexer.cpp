@@ -18,7 +18,7 @@ constexpr std::size_t max_tokens = 5'000'000;  // Reading them takes about 1 GB.
 // A longer spelling stands before one that begins it.
 constexpr auto symbols = std::to_array<std::string_view>(
     {"**", "<=", ">=", "==", "!=", "+", "-", "*", "/", "^",  "<", ">",
-     "=",  "(",  ")",  "{",  "}",  ",", "'", "[", "]", "..", "∅"});
+     "=",  "(",  ")",  "{",  "}",  ",", "'", "[", "]", "..", "∅", "~"});
 
 struct Arrow {
   std::string_view spelling, plain;
@@ -43,7 +43,7 @@ struct Habit {
 constexpr auto habits = std::to_array<Habit>(
     {{U"&", "write 'and'"},
      {U"|", "write 'or', or abs(x)"},
-     {U"!~", "write 'not', or != to compare"},
+     {U"!", "write 'not', or != to compare"},
      {U";", "put each statement on its own line"},
      {U"%", "write mod(a, b); a comment starts with #"},
      {U"√", "write sqrt(x)"},

@@ -71,6 +71,8 @@ class Parser {
     const Token& token = peek();
     const bool after_value = last().kind == Kind::number || is_name(last()) || last().is(")");
     const bool after_element = last().is("]");
+    if (token.is("~")) return "write 'not', or != to compare";
+    if (expected == "'~'") return "write it as in: measure DV ~ normal(C, sd)";
     if (token.is("for")) return "end the statement or the term of a sum with: for i in 1..n";
     if (expected == "a species" && token.kind == Kind::unit) return "write it without brackets";
     if (expected == "',' or ']'" && token.kind == Kind::number)
@@ -135,6 +137,8 @@ class Parser {
       syntax_.inputs.push_back(std::move(input));
     } else if (peek().is("network") && is_name(peek(1))) {
       network_statement();
+    } else if (starts_trial_statement()) {
+      trial_statement();
     } else if (starts_event()) {
       event_statement();
     } else {
@@ -267,6 +271,37 @@ class Parser {
     network.span.end = last().span.end;
     network.ranges = ending(network.inputs.annotations);
     syntax_.networks.push_back(std::move(network));
+  }
+
+  bool starts_trial_statement() const {
+    return (peek().is("column") || peek().is("random") || peek().is("measure") ||
+            peek().is("dose")) &&
+           is_name(peek(1)) && !starts_for(1);
+  }
+
+  void trial_statement() {
+    TrialStatement statement{.keyword = peek().text, .span = peek().span};
+    ++place_;
+    const bool is_measure = statement.keyword == "measure";
+    const bool picks_rows = is_measure || statement.keyword == "dose";
+    if (statement.keyword == "dose") expect("into");
+    for (bool more = true; more; more = !picks_rows && accept(","))
+      statement.names.push_back(element());
+    if (picks_rows && accept("where")) {
+      const std::string_view column = name().text;
+      if (!accept("==")) expect("=");
+      if (peek().kind != Kind::number && peek().kind != Kind::name)
+        unexpected("a number or a word");
+      statement.where = {column, peek().kind == Kind::name ? peek().text : peek().span.text()};
+      ++place_;
+    }
+    if (is_measure) {
+      expect("~");
+      statement.distribution = expression();
+    }
+    statement.ranges = is_measure ? ranges() : ending(statement.annotations);
+    statement.span.end = last().span.end;
+    syntax_.trial.push_back(std::move(statement));
   }
 
   void time_statement() {

@@ -19,6 +19,7 @@
 #include "formats/ode/reactions.hpp"
 #include "formats/ode/scope.hpp"
 #include "formats/ode/steady.hpp"
+#include "formats/ode/trial.hpp"
 #include "model/delay.hpp"
 
 namespace odesmith::ode {
@@ -42,6 +43,7 @@ class Reader {
     find_independent_variable();
     for_each(Shape::rate, &Reader::declare_states);
     for (const InputStatement& input : syntax_.inputs) declare_input(input);
+    declare_trial(model_, scope_, syntax_);
     for (const NetworkStatement& network : syntax_.networks) networks_.declare(network);
     for (const auto& [name, primes, span] : statements_.implicit_states()) {
       if (scope_.find(name) == nullptr) declare_implicit_states(name, primes, span);
@@ -66,6 +68,7 @@ class Reader {
     for_each(Shape::coupled, &Reader::read_condition);
     read_interval();
     for (const EventStatement& event : syntax_.events) read_event(model_, scope_, event);
+    read_trial(model_, scope_, syntax_);
     require_initial_values();
     complete_delays(model_, scope_);
     if (model_.states.empty() && model_.derived.empty()) {
@@ -237,11 +240,12 @@ class Reader {
                     std::optional<bool>* held = nullptr) {
     Quantity result{.name = std::move(name), .unit = std::string(annotations.unit), .span = span};
     std::vector<std::string> known{"nominal", "min", "max"};
-    if (held != nullptr) known.emplace_back("interpolate");
+    known.emplace_back(held != nullptr ? "interpolate" : "prior");
     for (const auto& [key, value] : annotations.attributes) {
       if (std::ranges::count(known, key.text) == 0) {
         refuse(key.span, quote(key.text) + " is not an attribute", suggestion(key.text, known));
       }
+      if (key.text == "prior") continue;  // See `read_trial`.
       if (held != nullptr && key.text == "interpolate") {
         const std::string_view word = value.span.text();
         if (word != "linear" && word != "previous")
@@ -325,7 +329,7 @@ class Reader {
       if (!definition.equation) continue;
       const Node node = model_.graph[definition.value];
       for (const auto& [key, value] : definition.equation.annotations().attributes) {
-        if (scope_.is_plain(value.items)) continue;
+        if (key.text == "prior" || scope_.is_plain(value.items)) continue;
         const Id bound = scope_.parameter_only(*definition.term, value, "a bound");
         if (!node.is_symbol(Argument::parameter) || definition.varies) continue;
         Parameter& parameter = model_.parameters[node.slot().index];

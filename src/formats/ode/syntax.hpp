@@ -134,6 +134,16 @@ struct EventStatement {
   std::vector<Attribute> attributes{};
 };
 
+struct TrialStatement {
+  std::string_view keyword;  // "column", "dose", "random" or "measure".
+  std::vector<Item> names{};
+  std::optional<std::pair<std::string_view, std::string_view>> where{};
+  Expression distribution{};
+  Annotations annotations{};
+  Span span;
+  std::vector<Range> ranges{};
+};
+
 /// One direction of a reaction.
 struct ReactionStatement {
   struct Term {
@@ -165,6 +175,7 @@ struct Syntax {
   std::vector<NetworkStatement> networks;
   std::vector<EventStatement> events;
   std::vector<ReactionStatement> reactions;
+  std::vector<TrialStatement> trial;
   std::vector<Species> species;  // `add_species` finds them.
   std::optional<TimeStatement> time;
   bool has_arrays = false;
