@@ -4,6 +4,7 @@ project(odesmith VERSION 0.1.0 LANGUAGES CXX)
 option(ODESMITH_NATIVE "Build for this machine's processor" ON)
 option(ODESMITH_TESTS "Build the tests" OFF)
 option(ODESMITH_PYTHON "Build the Python module; pip does this" OFF)
+option(ODESMITH_BUNDLE "Build the parts of a wheel that runs anywhere; scripts/wheel does this" OFF)
 option(ODESMITH_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -23,7 +24,11 @@ include(cmake/CompilerOptions.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
 
-add_library(odesmith STATIC)
+if(ODESMITH_BUNDLE)
+  include(cmake/Bundle.cmake)
+else()
+  add_library(odesmith STATIC)
+endif()
 add_library(odesmith::odesmith ALIAS odesmith)
 target_compile_features(odesmith PUBLIC cxx_std_20)
 target_include_directories(odesmith PUBLIC include)
@@ -35,7 +40,7 @@ set(cold_options $<$<CONFIG:Release>:-O1>)
 
 # Every folder sees these public headers, which hold no handles.
 add_layer(base
-  PUBLIC analysis_results choices curves error frame interruption options results shared_library spelling text)
+  PUBLIC analysis_results choices curves error frame interruption options pieces results shared_library spelling text)
 add_layer(numeric USES base)
 add_layer(expr USES base)
 add_layer(codegen USES expr)
@@ -109,7 +114,7 @@ endforeach()
 
 if(ODESMITH_PYTHON)
   add_subdirectory(python)
-else()
+elseif(NOT ODESMITH_BUNDLE)
   include(cmake/Install.cmake)
 endif()
 

@@ -32,7 +32,16 @@ struct FrameColumn {
 /// A table in memory, whose columns have one length.
 using Frame = std::vector<FrameColumn>;
 
-/// A frame, or a CSV, TSV or XLSX file. "book.xlsx:name" is one sheet of a workbook.
-using TableInput = std::variant<std::filesystem::path, Frame>;
+/// A table's file that has been read into memory, so that it can travel.
+struct TableBytes {
+  std::string name, bytes;
+  std::string sheet{};  ///< The one to be read, of a workbook.
+
+  /// "book.xlsx:name" is one sheet of a workbook. Throws `InputError`.
+  static TableBytes read(const std::filesystem::path& path);
+};
+
+/// A frame, or a CSV, TSV or XLSX file.
+using TableInput = std::variant<std::filesystem::path, Frame, TableBytes>;
 
 }  // namespace odesmith

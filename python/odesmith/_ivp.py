@@ -9,140 +9,138 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from odesmith import _core
+from odesmith._core import InputError
+from odesmith._dense import DenseSolution
 from odesmith._errors import warn
 from odesmith._options import Array
-from odesmith._solution import SolveError
-from odesmith._trace import UntraceableError, check, trace
-from odesmith._tracing import Function
+from odesmith._scipy_result import Result, handed_over
+from odesmith._tracing.rates import Event, Rates
+from odesmith._tracing.scalars import Function, UntraceableError, refuse
 
 SCIPY_METHODS = {"RK23", "RK45", "DOP853", "Radau", "BDF", "LSODA"}
+NEAREST_IN_SCIPY = {"radau": "Radau", "rodas": "Radau", "bdf": "BDF", "lsoda": "LSODA"}
 DEFAULT_RTOL, TIGHTEST_RTOL, LOOSEST_RTOL = 1e-6, 1e-14, 0.1
-NOT_NEEDED = {"first_step", "min_step", "jac", "jac_sparsity", "lband", "uband"}
-MESSAGES = {0: "The solve reached the end of its span.", 1: "An event ended the solve."}
+OPTIONS = {"rtol", "atol", "first_step", "max_step"}
+NOT_NEEDED = {"min_step", "jac", "jac_sparsity", "lband", "uband"}
+MESSAGES = ("The solve reached the end of its span.", "An event ended the solve.")
 
 
-class IvpResult(dict[str, Any]):
-    """A dictionary whose items are attributes too."""
-
-    __slots__ = ()
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(name) from None
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        self[name] = value
-
-
-class _Run:
-    """A traced problem with its start and its tolerances."""
-
-    __slots__ = ("atol", "method", "problem", "rtol", "start", "y0")
-
-    def __init__(
-        self,
-        problem: _core.TracedProblem,
-        start: float,
-        y0: list[float],
-        method: Any,
-        options: dict[str, Any],
-    ) -> None:
-        self.problem = problem
-        self.start = start
-        self.y0 = y0
-        self.method = method if isinstance(method, str) and method not in SCIPY_METHODS else "auto"
-        self.rtol, atol = DEFAULT_RTOL, options.get("atol")
-        if (rtol := options.get("rtol")) is not None:
-            rtol = rtol if isinstance(rtol, float) else float(np.min(rtol))
-            self.rtol = min(max(rtol, TIGHTEST_RTOL), LOOSEST_RTOL)
-        self.atol = [] if atol is None else np.full(len(y0), atol, dtype=float).tolist()
-        if self.atol and min(self.atol) < 0:
-            raise _core.InputError("`atol` must not be negative")
-
-    def solve(
-        self, low: float, high: float, times: Array | None, every_step: bool
-    ) -> tuple[Array, Array, int, int, int, bool, str | None]:
-        return self.problem.solve(
-            self.start, low, high, self.y0, times, every_step, self.method, self.rtol, self.atol
-        )
-
-
-class DenseSolution:
-    """The solution at any time. It is solved for anew, so it holds the tolerance everywhere."""
-
-    def __init__(self, run: _Run, end: float) -> None:
-        self._run = run
-        self.t_min, self.t_max = sorted((run.start, end))
-
-    def __call__(self, t: ArrayLike) -> Array:
-        times, places = np.unique(np.asarray(t, dtype=float), return_inverse=True)
-        if not np.isfinite(times).all():
-            raise _core.InputError("times must be finite numbers")
-        run = self._run
-        low, high = times.min(initial=run.start), times.max(initial=run.start)
-        reached, values, *_, failure = run.solve(low, high, times, False)
-        slack = 1e-12 * (high - low)
-        rows = np.searchsorted(reached, times - slack)
-        if len(times) and (rows[-1] == len(reached) or (reached[rows] > times + slack).any()):
-            raise SolveError(failure or "an event ends the solution before that time")
-        return values[rows[places.reshape(np.shape(t))], : len(run.y0)].T
-
-
-def _rising_times(t_eval: ArrayLike, start: float, end: float) -> Array:
-    times = np.asarray(t_eval, dtype=float)
-    if times.ndim != 1:
-        raise _core.InputError("`t_eval` must have one dimension")
-    times = np.ascontiguousarray(times if start <= end else times[::-1])
-    if len(times) and not (min(start, end) <= times[0] and times[-1] <= max(start, end)):
-        raise _core.InputError("`t_eval` must lie within `t_span`, in its direction")
-    if not (times[1:] > times[:-1]).all():
-        raise _core.InputError("`t_eval` must be sorted in the direction of `t_span`")
+def _checked_times(t_eval: ArrayLike, start: float, end: float) -> Array:
+    times = np.ascontiguousarray(t_eval, dtype=float)
+    if np.ndim(t_eval) != 1:
+        raise InputError("`t_eval` must have one dimension")
+    if len(times) > 1:
+        earlier, later = times[:-1], times[1:]
+        if np.count_nonzero(earlier < later if start <= end else later < earlier) < len(later):
+            raise InputError("`t_eval` must be sorted in the direction of `t_span`")
+    low, high = (start, end) if start <= end else (end, start)
+    if len(times) and not (low <= times.item(0) <= high and low <= times.item(-1) <= high):
+        raise InputError("`t_eval` must lie within `t_span`")
     return times
 
 
-def _solve(
-    run: _Run, end: float, times: Array | None, max_step: float, events: int | None
-) -> IvpResult:
-    n = len(run.y0)
-    low, high, order = (run.start, end, 1) if run.start <= end else (end, run.start, -1)
-    if times is not None and not events:
-        t, values, nfev, njev, nlu, stopped, failure = run.solve(low, high, times, False)
-    else:
-        grid = (
-            None
-            if max_step == math.inf
-            else np.linspace(low, high, math.ceil((high - low) / max_step) + 1)
-        )
-        t, values, nfev, njev, nlu, stopped, failure = run.solve(low, high, grid, True)
-    if order < 0:
-        t, values = t[::-1], values[::-1]
-    status = -1 if failure else 1 if stopped else 0
-    result = IvpResult(
-        {
-            "message": failure or MESSAGES[status],
-            "success": status >= 0,
-            "status": status,
-            "t": t,
-            "y": values.T[:n] if events else values.T,
-            "sol": None,
-            "t_events": None,
-            "y_events": None,
-            "nfev": nfev,
-            "njev": njev,
-            "nlu": nlu,
-        }
+def _rules(events: Function | Sequence[Function]) -> list[Event]:
+    rules = []
+    for event in [events] if callable(events) else events:
+        direction, terminal = getattr(event, "direction", 0), getattr(event, "terminal", 0) or 0
+        if terminal < 0 or terminal != int(terminal):
+            raise InputError(
+                "The `terminal` attribute of an event must be a truth value or a count"
+            )
+        rules.append((event, int(direction > 0) - int(direction < 0), int(terminal)))
+    return rules
+
+
+def _tolerances(options: dict[str, Any], y0: Any, notes: list[str]) -> tuple[float, list[float]]:
+    rtol, atol = options.get("rtol"), options.get("atol")
+    rtol = DEFAULT_RTOL if rtol is None else rtol if type(rtol) is float else float(np.min(rtol))
+    if not rtol >= TIGHTEST_RTOL:
+        notes.append(f"At least one element of `rtol` is too small, so {TIGHTEST_RTOL} is used")
+        rtol = TIGHTEST_RTOL
+    each: list[float] = []
+    if atol is not None:
+        if np.shape(atol) not in ((), y0.shape):
+            raise InputError("`atol` must be one number, or one for each state")
+        each = np.full(len(y0), atol, dtype=float).repeat(y0.itemsize // 8).tolist()
+        if not all(0 <= one < math.inf for one in each):
+            raise InputError("`atol` must be finite and not negative")
+    return min(rtol, LOOSEST_RTOL), each
+
+
+def _step_bounds(options: dict[str, Any], length: float) -> tuple[float, float]:
+    first_step, max_step = options.get("first_step"), options.get("max_step", math.inf)
+    if not max_step > 0:
+        raise InputError("`max_step` must be above zero")
+    if first_step is not None and not 0 < first_step <= length:
+        raise InputError("`first_step` must be above zero, and no longer than `t_span`")
+    return float(first_step or 0), float(max_step)
+
+
+def initial_states(y0: ArrayLike) -> Any:
+    y = np.asarray(y0)
+    if y.ndim != 1:
+        raise InputError("`y0` must have one dimension")
+    return y.astype(complex if y.dtype.kind == "c" else float)
+
+
+def solve_traced(
+    fun: Function,
+    span: tuple[float, float],
+    y0: Any,
+    times: Array | None,
+    args: Sequence[Any],
+    options: dict[str, Any],
+    notes: list[str],
+    method: str = "auto",
+    dense_output: bool = False,
+    events: list[Event] | None = None,
+    vectorized: bool = False,
+) -> Result:
+    """Adds its warnings to `notes`. Raises `UntraceableError` where SciPy must take over."""
+    start, end = span
+    rtol, atol = _tolerances(options, y0, notes) if options else (DEFAULT_RTOL, [])
+    first_step, max_step = _step_bounds(options, abs(end - start)) if options else (0, math.inf)
+    if not math.isfinite(end - start) and not (
+        math.isfinite(start) and math.isinf(end) and any(rule[2] for rule in events or ())
+    ):
+        refuse("its span is endless, and no event ends it")
+    rates = Rates(fun, y0, args, events or (), vectorized, end < start)
+    if not all(map(math.isfinite, rates.start)):
+        raise InputError("All components of the initial state `y0` must be finite.")
+    if rates.is_new:
+        rates.check(start, rates.start, end)
+    solved = rates.problem.solve(
+        start, end, rates.start, times, dense_output, method, rtol, atol, first_step, max_step
     )
-    if events is not None:
-        # The columns after the states count each event.
-        rows = [np.flatnonzero(np.diff(values[:, n + k], prepend=0)) for k in range(events)]
-        result.update(t_events=[t[own] for own in rows], y_events=[values[own, :n] for own in rows])
-    if events and times is not None:
-        wanted = times[::order][order * times[::order] <= order * t[-1]]
-        result.update(t=wanted, y=DenseSolution(run, end)(wanted))
-    return result
+    if solved is None:
+        refuse("the run takes a branch that fails on traced values, or leaves a table")
+    (t, rows), fired, pieces, nfev, njev, nlu, stopped, failure, doubts = solved
+    if not failure:
+        rates.conclude(start, t, rows)
+    notes += doubts
+    return Result(
+        message=failure or MESSAGES[stopped],
+        success=not failure,
+        status=-1 if failure else int(stopped),
+        t=t,
+        y=rows.view(y0.dtype).T,
+        sol=pieces and DenseSolution(pieces, y0.dtype.kind == "c"),
+        t_events=None if events is None else [own for own, _ in fired],
+        y_events=None
+        if events is None
+        else [own.view(y0.dtype) if len(own) else np.empty(0) for _, own in fired],
+        nfev=nfev,
+        njev=njev,
+        nlu=nlu,
+    )
+
+
+def _own_method(method: Any) -> str:
+    if isinstance(method, str):
+        return "auto" if method in SCIPY_METHODS or method == "sampled" else method
+    if not getattr(method, "__module__", "").startswith("scipy."):
+        refuse("its method is a class of your own")
+    return "auto"
 
 
 def solve_ivp(
@@ -159,64 +157,43 @@ def solve_ivp(
 ) -> Any:
     """Solves y' = fun(t, y, *args) as `scipy.integrate.solve_ivp` does, on compiled code.
 
-    `fun` is called with traced values, once for each solve. One that cannot be traced is left to
-    SciPy, with a warning. SciPy's names of methods all mean "auto". Without `rtol` and `atol`, the
-    relative tolerance is 1e-6 and each state gets an absolute one from its own size.
+    A copy of `fun` is called with traced values, once for each of its paths. One that cannot be
+    traced is left to SciPy, with a warning. SciPy's names of methods all mean "auto". Without
+    `rtol` and `atol`, the result is checked to about 1e-6 of each state's size.
     """
-    first, last = t_span  # type: ignore[misc]
-    start, end = float(first), float(last)  # type: ignore[arg-type]
-    y = np.asarray(y0)
-    if y.ndim != 1:
-        raise _core.InputError("`y0` must have one dimension")
-    max_step = options.get("max_step", math.inf)
-    if not max_step > 0:
-        raise _core.InputError("`max_step` must be above zero")
-    if options and (unknown := options.keys() - NOT_NEEDED - {"rtol", "atol", "max_step"}):
-        warn([f"solve_ivp has no option {name!r}" for name in sorted(unknown)])
-    times = None if t_eval is None else _rising_times(t_eval, start, end)
-    watched = [] if events is None else [events] if callable(events) else list(events)
-    extra = () if args is None else args
+    start, end = map(float, t_span)  # type: ignore[arg-type]
+    y = initial_states(y0)
+    if args is not None and type(args) is not tuple:
+        if not np.iterable(args):
+            raise TypeError(f"Supplied 'args' cannot be unpacked. Write args=({args},)")
+        args = tuple(args)
+    times = None if t_eval is None else _checked_times(t_eval, start, end)
+    rules = None if events is None else _rules(events)
+    notes: list[str] = []
+    result = None
     try:
-        if y.dtype.kind == "c" or len(y) == 0 or not math.isfinite(end - start):
-            raise UntraceableError("its states or its span are not finite real numbers")
-        initial = y.tolist()
-        if not all(map(math.isfinite, initial)):
-            raise _core.InputError("`y0` must hold finite numbers")
-        problem = trace(fun, len(y), extra, watched, vectorized)
-        is_new = not problem.is_checked()
-        if is_new:
-            check(problem, fun, start, y.astype(float), extra, vectorized)
-        run = _Run(problem, start, initial, method, options)
-        result = _solve(run, end, times, max_step, None if events is None else len(watched))
-        if is_new and result.success and len(result.t):
-            check(problem, fun, float(result.t[-1]), result.y[:, -1].copy(), extra, vectorized)
-            problem.set_checked()
+        if len(y):
+            result = solve_traced(
+                fun, (start, end), y, times, args or (), options, notes,
+                _own_method(method), bool(dense_output), rules, vectorized,
+            )  # fmt: skip
+            if options and (unknown := options.keys() - OPTIONS - NOT_NEEDED):
+                notes += [f"solve_ivp has no option {name!r}" for name in sorted(unknown)]
     except UntraceableError as error:
-        warn([f"the function cannot be traced, since {error}; it is called back by SciPy instead"])
-    else:
-        if dense_output:
-            result["sol"] = DenseSolution(
-                run, end if result.status == 0 or times is not None else result.t[-1]
-            )
-        return result
+        notes = []
+        warn([handed_over(error)])
+    if result is None:
+        from scipy import integrate
 
-    from scipy import integrate
-
-    method = (
-        "LSODA"
-        if isinstance(method, str) and method not in SCIPY_METHODS and y.dtype.kind != "c"
-        else method
-    )
-    options = {"rtol": DEFAULT_RTOL, "atol": DEFAULT_RTOL**2} | options
-    return integrate.solve_ivp(
-        fun,
-        t_span,
-        y0,
-        "RK45" if method == "auto" else method,
-        t_eval,
-        dense_output,
-        events,
-        vectorized,
-        args,
-        **options,
-    )
+        if isinstance(method, str) and method not in SCIPY_METHODS:
+            method = NEAREST_IN_SCIPY.get(method, "RK45")
+        result = integrate.solve_ivp(
+            fun, t_span, y0, method, t_eval, dense_output, events, vectorized, args, **options
+        )
+    elif not len(result["t"]):
+        result.update(t=[], y=[])  # As SciPy has them.
+    if not result["success"]:
+        notes.append(f"the solve failed: {result['message']}")
+    if notes:
+        warn(notes)
+    return result

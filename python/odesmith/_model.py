@@ -5,10 +5,11 @@ from __future__ import annotations
 import html
 import importlib.util
 import json
+import operator
 import os
 import pathlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,6 +24,9 @@ from odesmith._likelihood import Likelihood
 from odesmith._options import Columns, Executor, Path, Tables, prepared
 from odesmith._solution import Solution, SolveError
 from odesmith._sweep import Sweep, sweep_on
+from odesmith._tasks import portable
+from odesmith._tracing.scalars import Function, UntraceableError
+from odesmith._tracing.text import text_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -41,6 +45,24 @@ class Model:
     def __init__(self, text: str) -> None:
         self._handle = Handle(_core.Model.read("model", text, ""), "")
 
+    @classmethod
+    def from_function(
+        cls,
+        f: Function,
+        y0: ArrayLike | Mapping[str, float],
+        parameters: Sequence[float] | Mapping[str, float] = (),
+        start: float = 0.0,
+    ) -> Model:
+        """The model y' = f(t, y, *parameters), with the values `y0` at the time `start`.
+
+        The states are named by the keys of `y0`, or else `y[0]`, `y[1]` and so on. The parameters
+        are named by their keys, or else by the arguments of `f`.
+        """
+        try:
+            return cls(text_of(f, y0, parameters, float(start)))
+        except UntraceableError as error:
+            raise _core.InputError(f"the function cannot be traced, since {error}") from None
+
     @property
     def units(self) -> dict[str, str]:
         return self._handle.units
@@ -54,8 +76,12 @@ class Model:
         self, data: Tables | None = None, **options: Unpack[_options.SimulateOptions]
     ) -> Solution:
         """Solves the model and checks the result. Raises `SolveError` if the solve fails."""
-        t, values, is_quiet, remarks = _core.simulate(self._handle.core, prepared(options, data))
+        given = prepared(options, data)
+        at = given.get("at")
+        t, values, is_quiet, remarks = _core.simulate(self._handle.core, given)
         solution = Solution(self._handle, t, values, remarks)
+        if at and not all(map(operator.lt, at, at[1:])):
+            solution._put_in_order(at)
         if not is_quiet:
             warn(solution.warnings)
             if failure := solution._remarks.failure:
@@ -73,7 +99,7 @@ class Model:
         estimates = options.get("estimate") or options.get("each") or options.get("posterior")
         if bool(estimates) == bool(options.get("evaluate")):
             raise _core.InputError("give either estimate=NAMES or evaluate=True")
-        result = fit_on(self._handle, prepared(options, data), executor)
+        result = fit_on(self._handle, *portable(prepared(options, data), executor))
         warn(result.warnings)
         return result
 
@@ -104,8 +130,7 @@ class Model:
             self._handle,
             vary or {},
             {} if samples is None else samples,
-            prepared(options, data),
-            executor,
+            *portable(prepared(options, data), executor),
         )
         warn(result.warnings)
         return result
@@ -178,7 +203,7 @@ def fit_petab(
     path: Path, *, executor: Executor | None = None, **options: Unpack[_options.FitOptions]
 ) -> Fit:
     """Fits the PEtab problem of a YAML file."""
-    result = fit_on(os.fspath(path), prepared(options), executor)
+    result = fit_on(os.fspath(path), *portable(prepared(options), executor))
     warn(result.warnings)
     return result
 

@@ -45,7 +45,7 @@ class Fitted(Protocol):
 
 class ValueOptions(TypedDict, total=False):
     set: Mapping[str, ArrayLike] | None
-    params: Fitted | Path | None
+    params: Fitted | Path | Mapping[str, ArrayLike] | None
 
 
 class SpanOptions(TypedDict, total=False):
@@ -185,6 +185,8 @@ def prepared(given: Mapping[str, Any], data: Tables | None = None) -> Options:
     for name, value in given.items():
         if name in _CONVERSIONS and value is not None:
             options[name] = _CONVERSIONS[name](value)
+    if isinstance(options.get("params"), Mapping):
+        options["set"] = {**options.pop("params"), **(options.get("set") or {})}
     if options.get("set") and (arrays := _take_arrays(options["set"])):
         options["set_arrays"] = arrays
     if isinstance(options.get("noise"), Mapping):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -58,6 +60,34 @@ class Solution:
             return self.t
         return select(self.values, self.names, name, "solution")
 
+    def _experiments(self) -> Array:
+        """The number of each row's experiment."""
+        groups = self._remarks.groups
+        ranks = {group: rank for rank, group in enumerate(dict.fromkeys(groups))}
+        return np.array([ranks[group] for group in groups] or np.zeros(len(self.t)), dtype=float)
+
+    def _put_in_order(self, at: list[float]) -> None:
+        """Gives each experiment a row for each time of `at`. A row at a `stop` comes last."""
+        places = defaultdict(list)
+        for place, time in enumerate(at):
+            places[time].append(place)
+        groups = self._remarks.groups
+        experiments = self._experiments().tolist()
+        keys = sorted(
+            (experiments[row], place, row)
+            for row, time in enumerate(self.t.tolist())
+            for place in places.get(time, [len(at)])
+        )
+        rows = [row for _, _, row in keys]
+        self.t, self.values = self.t[rows], self.values[rows]
+        groups[:] = [groups[row] for row in rows] if groups else []
+
+    def _by_time(self) -> Solution:
+        rows = np.lexsort((self.t, self._experiments()))
+        other = copy.copy(self)
+        other.t, other.values = self.t[rows], self.values[rows]
+        return other
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {
             "_remarks": self._remarks,
@@ -78,7 +108,7 @@ class Solution:
 
     def plot(self, ax: Any = None) -> Any:
         """Draws into Matplotlib's `ax`, or a panel for each variable. Returns the figure."""
-        return draw_solution(self, ax)
+        return draw_solution(self._by_time(), ax)
 
     def __repr__(self) -> str:
         return f"<Solution: {len(self.t)} rows of {', '.join(self.names)}>"

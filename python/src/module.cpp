@@ -137,5 +137,9 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("exact_of_text", [](const std::string& text, nb::dict given) {
     return solve_exactly(odesmith::OpenModel::parse(text), std::move(given));
   });
+  module.def("read_table", [](const std::string& path) {
+    const auto [name, bytes, sheet] = odesmith::TableBytes::read(path);
+    return nb::make_tuple(name, nb::bytes(bytes.data(), bytes.size()), sheet);
+  });
   module.def("find_arrays", arrays_among);
 }

@@ -30,6 +30,11 @@ std::vector<TableInput> table_inputs(nanobind::handle tables) {
   for (const nanobind::handle table : tables) {
     if (nanobind::isinstance<nanobind::str>(table)) {
       inputs.emplace_back(std::filesystem::path(nanobind::cast<std::string>(table)));
+    } else if (nanobind::isinstance<nanobind::tuple>(table)) {
+      const auto bytes = nanobind::cast<nanobind::bytes>(table[1]);
+      inputs.emplace_back(TableBytes{nanobind::cast<std::string>(table[0]),
+                                     {bytes.c_str(), bytes.size()},
+                                     nanobind::cast<std::string>(table[2])});
     } else {
       inputs.emplace_back(frame_of(table));
     }

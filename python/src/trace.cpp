@@ -1,224 +1,184 @@
-// Traced values stand in for numbers, and note the arithmetic that a Python function does with
-// them.
+#include "trace.hpp"
 
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
-
-#include <atomic>
+#include <algorithm>
+#include <bit>
 #include <cmath>
-
-#include "traced_problem.hpp"
 
 namespace odesmith::python {
 namespace {
 
-using Value = Recording::Value;
+using Kind = Recording::Step::Kind;
 
-struct Traced {
-  Value value;
-  std::uint64_t trace;  // The time and the states suit any trace, and have 0 here.
+constexpr std::size_t first_places = 128, max_decisions = 64, max_nodes = 5'000'000;
+
+struct Operators {
+  const Builtin *multiply = find_function("*", 2), *less = find_function("<", 2),
+                *less_equal = find_function("<=", 2), *greater = find_function(">", 2),
+                *greater_equal = find_function(">=", 2), *equal = find_function("==", 2),
+                *unequal = find_function("!=", 2), *both = find_function("and", 2),
+                *either = find_function("or", 2), *negation = find_function("not", 1),
+                *choice = find_function("if", 3), *floor = find_function("floor", 1),
+                *ceil = find_function("ceil", 1), *sign = find_function("sign", 1);
+
+  bool gives_condition(const Builtin* f) const {
+    return f == less || f == less_equal || f == greater || f == greater_equal || f == equal ||
+           f == unequal || f == both || f == either || f == negation;
+  }
 };
 
-// One attempt to trace. A function may catch the error of a refused operation, so that is noted
-// too.
-struct Trace {
-  std::uint64_t number = 0;
-  Recording recording;
-  std::vector<double> numbers;
-  const char* refusal = nullptr;
-};
-
-Trace& current() {
-  thread_local Trace trace;
-  return trace;
-}
-
-// The type is looked up once, since nanobind would search its types at every operation.
-nb::handle traced_type() {
-  static const nb::handle type = nb::type<Traced>();
-  return type;
-}
-
-[[noreturn]] void refuse_tracing(const char* reason) {
-  if (current().refusal == nullptr) current().refusal = reason;
-  throw nb::type_error(reason);
-}
-
-// Zeros, ones and small exponents decide the structure, so they stay literal.
-Value add_number(double number, bool is_exponent) {
-  Trace& trace = current();
-  const bool is_literal =
-      is_exponent ? 2 * number == std::round(2 * number) : number == 0 || std::abs(number) == 1;
-  if (!is_literal) trace.numbers.push_back(number);
-  return trace.recording.add({.is_parameter = !is_literal, .literal = is_literal ? number : 0});
-}
-
-// The result is empty for an array, or for anything else that is no real number.
-std::optional<Value> value_of(nb::handle item, bool is_exponent = false) {
-  if (item.type().is(traced_type())) {
-    const Traced& traced = *nb::inst_ptr<Traced>(item);
-    const bool belongs = traced.trace == 0 ? traced.value <= current().recording.states
-                                           : traced.trace == current().number;
-    if (!belongs) refuse_tracing("it keeps values from one call to the next");
-    return traced.value;
-  }
-  if (PyFloat_Check(item.ptr()) != 0) return add_number(PyFloat_AsDouble(item.ptr()), is_exponent);
-  const bool is_real =
-      PyLong_Check(item.ptr()) != 0 ||
-      (!nb::hasattr(item, "__len__") && nb::hasattr(item, "__float__") &&
-       std::string_view(nb::inst_name(item).c_str()).find("complex") == std::string_view::npos);
-  return is_real ? std::optional(add_number(nb::cast<double>(item), is_exponent)) : std::nullopt;
-}
-
-nb::object record(const Builtin* function, std::span<const nb::handle> items) {
-  static const Builtin* const power_function = find_function("^", 2);
-  Recording::Step step{function};
-  for (std::size_t k = 0; k < items.size(); ++k) {
-    const auto value = value_of(items[k], k == 1 && function == power_function);
-    if (!value) return nb::not_implemented();
-    step.arguments.at(k) = *value;
-  }
-  Trace& trace = current();
-  nb::object result = nb::inst_alloc(traced_type());
-  new (nb::inst_ptr<Traced>(result)) Traced{trace.recording.add(step), trace.number};
-  nb::inst_mark_ready(result);
-  return result;
-}
-
-nb::object apply_named(const std::string& name, const nb::args& arguments) {
-  const Builtin* function = find_function(name, arguments.size());
-  if (function == nullptr) refuse_tracing("it calls a function that odesmith lacks");
-  const std::vector<nb::handle> items(arguments.begin(), arguments.end());
-  return record(function, items);
-}
-
-void begin(std::size_t n) {
-  static std::atomic<std::uint64_t> traces = 0;
-  Trace& trace = current();
-  trace.number = ++traces;
-  trace.refusal = nullptr;
-  trace.numbers.clear();
-  trace.recording.states = n;
-  trace.recording.steps.clear();
-  trace.recording.rates.clear();
-  trace.recording.events.clear();
-}
-
-// The result is empty unless `rates` is a flat sequence of the right length.
-std::optional<TracedProblem> finish(nb::handle rates,
-                                    const std::vector<std::tuple<nb::handle, int, int>>& events) {
-  Trace& trace = current();
-  if (trace.refusal != nullptr) throw nb::type_error(trace.refusal);
-  if (PySequence_Check(rates.ptr()) == 0 ||
-      PySequence_Size(rates.ptr()) != static_cast<Py_ssize_t>(trace.recording.states)) {
-    PyErr_Clear();
-    return std::nullopt;
-  }
-  trace.recording.rates.clear();
-  for (const nb::handle rate : rates) {
-    const auto value = value_of(rate);
-    if (!value) return std::nullopt;
-    trace.recording.rates.push_back(*value);
-  }
-  for (const auto& [function, direction, terminal] : events) {
-    const auto value = value_of(function);
-    if (!value) refuse_tracing("an event function gives no number");
-    trace.recording.events.push_back({*value, direction, terminal});
-  }
-  return TracedProblem(trace.recording, trace.numbers);
-}
-
-// The commonest operators fill the type's own slots, which halves their cost.
-template <char symbol>
-PyObject* operate(PyObject* a, PyObject* b) noexcept {
-  static const Builtin* const function = find_function(std::string{symbol}, 2);
-  try {
-    return record(function, std::array<nb::handle, 2>{a, b}).release().ptr();
-  } catch (nb::python_error& error) {
-    error.restore();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_TypeError, error.what());
-  }
-  return nullptr;
-}
-
-PyObject* power(PyObject* base, PyObject* exponent, PyObject* modulus) noexcept {
-  return modulus == Py_None ? operate<'^'>(base, exponent) : nb::not_implemented().release().ptr();
-}
-
-const std::array<PyType_Slot, 6> operator_slots{
-    {{Py_nb_add, reinterpret_cast<void*>(operate<'+'>)},
-     {Py_nb_subtract, reinterpret_cast<void*>(operate<'-'>)},
-     {Py_nb_multiply, reinterpret_cast<void*>(operate<'*'>)},
-     {Py_nb_true_divide, reinterpret_cast<void*>(operate<'/'>)},
-     {Py_nb_power, reinterpret_cast<void*>(power)},
-     {0, nullptr}}};
-
-void bind_arithmetic(nb::class_<Traced>& traced) {
-  using Names = std::pair<std::string, const char*>;
-  // NumPy calls the method that has its function's name.
-  for (const auto& [method, name] : std::initializer_list<Names>{
-           {"__neg__", "negate"}, {"__abs__", "abs"},   {"fabs", "abs"},
-           {"sqrt", "sqrt"},      {"exp", "exp"},       {"log", "log"},
-           {"log10", "log10"},    {"sin", "sin"},       {"cos", "cos"},
-           {"tan", "tan"},        {"arcsin", "asin"},   {"arccos", "acos"},
-           {"arctan", "atan"},    {"sinh", "sinh"},     {"cosh", "cosh"},
-           {"tanh", "tanh"},      {"arcsinh", "asinh"}, {"arccosh", "acosh"},
-           {"arctanh", "atanh"},  {"log2", "log2"},     {"log1p", "log1p"},
-           {"expm1", "expm1"},    {"cbrt", "cbrt"},     {"__floor__", "floor"},
-           {"__ceil__", "ceil"}}) {
-    traced.def(method.c_str(), [function = find_function(name, 1)](nb::handle a) {
-      return record(function, std::array{a});
-    });
-  }
-  const auto binary = [&](const std::string& method, const char* name, bool is_reflected) {
-    traced.def(method.c_str(),
-               [function = find_function(name, 2), is_reflected](nb::handle a, nb::handle b) {
-                 return record(function, is_reflected ? std::array{b, a} : std::array{a, b});
-               });
-  };
-  for (const auto& [method, name] :
-       std::initializer_list<Names>{{"mod", "mod"}, {"and", "and"}, {"or", "or"}}) {
-    binary("__" + method + "__", name, false);
-    binary("__r" + method + "__", name, true);
-  }
-  for (const auto& [method, name] : std::initializer_list<Names>{{"__lt__", "<"},
-                                                                 {"__le__", "<="},
-                                                                 {"__gt__", ">"},
-                                                                 {"__ge__", ">="},
-                                                                 {"__eq__", "=="},
-                                                                 {"__ne__", "!="},
-                                                                 {"arctan2", "atan2"},
-                                                                 {"hypot", "hypot"}}) {
-    binary(method, name, false);
-  }
-  for (const char* method : {"__pos__", "conjugate"})
-    traced.def(method, [](nb::handle a) { return nb::borrow(a); });
+const Operators& operators() {
+  static const Operators all;
+  return all;
 }
 
 }  // namespace
 
-void bind_trace(nb::module_& module) {
-  nb::class_<Traced> traced(module, "Traced", nb::type_slots(operator_slots.data()));
-  bind_arithmetic(traced);
-  traced.def("__bool__", [](nb::handle) -> bool { refuse_tracing("it branches on a value"); });
-  for (const char* method : {"__float__", "__int__", "__hash__"}) {
-    traced.def(method, [](nb::handle) -> int { refuse_tracing("it needs a plain number"); });
-  }
-  module.def("leaf", [](Value value) { return Traced{value, 0}; });
-  module.def("apply", apply_named);
-  module.def("begin_trace", begin);
-  module.def("finish_trace", finish);
-  module.def("refusal",
-             [] { return std::string(current().refusal != nullptr ? current().refusal : ""); });
+void Trace::begin(std::size_t states, std::size_t max_bulk, bool samples_time) {
+  states_ = states;
+  max_bulk_ = max_bulk;
+  samples_time_ = samples_time;
+  nodes_.clear();
+  tables_.clear();
+  places_.assign(first_places, 0);
+}
 
-  nb::class_<TracedProblem>(module, "TracedProblem")
-      .def("is_checked", &TracedProblem::is_checked)
-      .def("set_checked", &TracedProblem::set_checked)
-      .def("evaluate", &TracedProblem::evaluate)
-      .def("solve", &TracedProblem::solve);
+void Trace::require_room(std::size_t steps) const {
+  if (steps > max_bulk_)
+    throw TooLarge("its arrays are so large that NumPy's own loops are faster");
+}
+
+Trace::Value& Trace::place_of(const Recording::Step& step) {
+  const auto [a, b, c] = step.arguments;
+  std::uint64_t hash = std::bit_cast<std::uint64_t>(step.literal) ^ (std::uint64_t{a} << 32U | b);
+  hash = (hash ^ hash >> 31U) * 0x9E3779B97F4A7C15U +
+         (reinterpret_cast<std::uintptr_t>(step.function) + c) * 0xC2B2AE3D27D4EB4FU;
+  for (hash >>= 32U;; ++hash) {
+    Value& place = places_[hash & (places_.size() - 1)];
+    if (place == 0 || node(place).step == step) return place;
+  }
+}
+
+Trace::Value Trace::intern(const Node& made) {
+  if (2 * nodes_.size() >= places_.size()) {
+    places_.assign(4 * places_.size(), 0);
+    for (std::size_t k = 0; k < nodes_.size(); ++k)
+      place_of(nodes_[k].step) = static_cast<Value>(states_ + 1 + k);
+  }
+  Value& place = place_of(made.step);
+  if (place == 0) {
+    if (nodes_.size() == max_nodes) throw TooLarge("it takes more than 5 million operations");
+    nodes_.push_back(made);
+    place = static_cast<Value>(states_ + nodes_.size());
+  }
+  return place;
+}
+
+// Zeros, ones and small exponents decide the structure, so they stay literal. So does what is not
+// finite.
+Trace::Value Trace::number(double value, bool is_exponent) {
+  const bool is_literal = value == 0 || std::abs(value) == 1 || !std::isfinite(value) ||
+                          (is_exponent && 2 * value == std::round(2 * value));
+  return intern({{.kind = is_literal ? Kind::literal : Kind::parameter, .literal = value + 0.0}});
+}
+
+std::optional<double> Trace::number_of(Value value) const {
+  if (!is_step(value)) return std::nullopt;
+  const Recording::Step& step = node(value).step;
+  const bool is_number = step.kind == Kind::literal || step.kind == Kind::parameter;
+  return is_number ? std::optional(step.literal) : std::nullopt;
+}
+
+Trace::Value Trace::call(const Builtin* function, Value a, Value b, Value c) {
+  const Operators& ops = operators();
+  if (function == ops.choice && b == c) return b;
+  const bool joins_conditions = (function == ops.multiply && is_condition(a) && is_condition(b)) ||
+                                (function == ops.choice && is_condition(b) && is_condition(c));
+  const bool condition = joins_conditions || ops.gives_condition(function);
+  const bool steps = function == ops.floor || function == ops.ceil || function == ops.sign;
+  return intern({{.arguments = {a, b, c}, .function = function},
+                 condition,
+                 condition || steps || is_stepped(a) || is_stepped(b) || is_stepped(c)});
+}
+
+Trace::Value Trace::choose(Value x, const Recording::Table& table, std::size_t first,
+                           std::size_t last) {
+  if (first == last) return number(table.values[first]);
+  const std::size_t middle = (first + last) / 2;
+  const Value below = call(operators().less, x, number(table.breaks[middle]));
+  const Value lower = choose(x, table, first, middle);
+  return call(operators().choice, below, lower, choose(x, table, middle + 1, last));
+}
+
+Trace::Value Trace::look_up(Value x, Recording::Table table) {
+  if (std::ranges::adjacent_find(table.values, std::not_equal_to()) == table.values.end())
+    return number(table.values.at(0));
+  if (x != 0 || !samples_time_) {
+    require_room(4 * table.breaks.size());
+    return choose(x, table, 0, table.breaks.size());
+  }
+  const auto same = std::ranges::find_if(tables_, [&](const Recording::Table& known) {
+    return known.values == table.values && known.breaks == table.breaks;
+  });
+  const auto place = static_cast<std::size_t>(same - tables_.begin());
+  if (place == tables_.size()) tables_.push_back(std::move(table));
+  return intern({{.kind = Kind::table, .literal = static_cast<double>(place)}, false, true});
+}
+
+void Trace::follow(std::vector<bool> plan) {
+  plan_ = std::move(plan);
+  decisions_.clear();
+}
+
+// `a < b`, `b > a`, `a >= b` and `b <= a` are one question.
+bool Trace::decide(Value condition) {
+  const Operators& ops = operators();
+  if (!is_condition(condition)) condition = call(ops.unequal, condition, number(0));
+  const Recording::Step step = node(condition).step;
+  const auto [a, b, unused] = step.arguments;
+  const Builtin* asked = step.function;
+  const bool is_opposite =
+      asked == ops.less_equal || asked == ops.greater_equal || asked == ops.unequal;
+  if (asked == ops.greater || asked == ops.less_equal) condition = call(ops.less, b, a);
+  if (asked == ops.greater_equal) condition = call(ops.less, a, b);
+  if (asked == ops.unequal) condition = call(ops.equal, a, b);
+  const auto known = std::ranges::find(decisions_, condition, &Decision::condition);
+  if (known != decisions_.end()) return known->outcome != is_opposite;
+  if (decisions_.size() == max_decisions) throw TooLarge("it has too many branches");
+  const bool outcome = decisions_.size() >= plan_.size() || plan_[decisions_.size()];
+  decisions_.push_back({condition, outcome});
+  return outcome != is_opposite;
+}
+
+std::pair<Recording, Recording::Numbers> Trace::finish(Recording roots) const {
+  const auto for_each_root = [&](const auto& visit) {
+    for (Value& result : roots.results) visit(result);
+    for (Recording::Event& event : roots.events) visit(event.function);
+    if (roots.forbidden) visit(*roots.forbidden);
+  };
+  // First a mark on each value that is needed, and then its new number.
+  std::vector<Value> numbers_of(states_ + 1 + nodes_.size());
+  for_each_root([&](Value root) { numbers_of[root] = 1; });
+  for (std::size_t k = nodes_.size(); k-- > 0;) {
+    if (numbers_of[states_ + 1 + k] == 0) continue;
+    for (const Value argument : nodes_[k].step.arguments) numbers_of[argument] = 1;
+  }
+  for (Value leaf = 0; leaf <= states_; ++leaf) numbers_of[leaf] = leaf;
+
+  Recording::Numbers numbers;
+  roots.states = states_;
+  roots.steps.reserve(nodes_.size());
+  for (std::size_t k = 0; k < nodes_.size(); ++k) {
+    if (numbers_of[states_ + 1 + k] == 0) continue;
+    Recording::Step& step = roots.steps.emplace_back(nodes_[k].step);
+    numbers_of[states_ + 1 + k] = static_cast<Value>(states_ + roots.steps.size());
+    for (Value& argument : step.arguments) argument = numbers_of[argument];
+    if (step.kind == Kind::parameter) numbers.parameters.push_back(step.literal);
+    if (step.kind == Kind::table)
+      numbers.tables.push_back(tables_[static_cast<std::size_t>(step.literal)]);
+    if (step.kind != Kind::literal) step.literal = 0;
+  }
+  for_each_root([&](Value& root) { root = numbers_of[root]; });
+  return {std::move(roots), std::move(numbers)};
 }
 
 }  // namespace odesmith::python

@@ -10,6 +10,7 @@
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "integrate/recovery.hpp"
+#include "integrate/step_control.hpp"
 
 namespace odesmith {
 
@@ -28,8 +29,7 @@ Integrator::Integrator(std::shared_ptr<CompiledSystem> compiled, const Method& m
       recorder_(workspace_, weights_),
       rows_(workspace_, clock_, recorder_, signs_, is_fixed()),
       past_(workspace_.system.delays.empty() ? nullptr : std::make_unique<Past>(workspace_)),
-      events_(workspace_, recorder_, past_.get()),
-      reads_every_step_(events_.needs_locating() || past_) {
+      events_(workspace_, recorder_, past_.get()) {
   if (workspace_.system.has_algebraic && !method.solves_algebraic) {
     refuse(option("method") + ": " + quote(method.name) + " cannot solve algebraic equations",
            "leave the method to 'auto'");
@@ -60,6 +60,11 @@ void Integrator::begin(const Job& job, Trajectory& trajectory, Direction directi
   trajectory_ = &trajectory;
   clock_.direction = direction == Direction::forwards ? 1 : -1;
   end_ = direction == Direction::forwards ? std::max(job.to, job.experiment->start) : job.from;
+  reads_every_step_ =
+      events_.needs_locating() || past_ || workspace_.log != nullptr || job.is_dense;
+  // A step may be stretched to land on a stop.
+  max_size_ = job.tolerance.max_step / stretch;
+  trajectory.steps.states = workspace_.n;
   workspace_.counts = {};
   next_poll_ = 0;
   start(false);
@@ -118,8 +123,8 @@ void Integrator::start(bool repeat) {
   selector_.begin(*job_, t, span_left());
   trajectory_->first_method = selector_.current().name;
   leave_instant();
-  size_ = is_fixed() ? fixed_step_
-                     : first_step_size(workspace_, t, span_left(), selector_.stepper().order());
+  size_ = is_fixed() ? fixed_step_ : job_->tolerance.first_step;
+  if (size_ == 0) size_ = first_step_size(workspace_, t, span_left(), selector_.stepper().order());
 }
 
 void Integrator::pass_stop() {
@@ -177,11 +182,6 @@ void Integrator::keep(Archive& archive) {
   events_.keep(archive);
   if (past_) past_->keep(archive);
   rows_.use(selector_.stepper(), reads_every_step_);
-}
-
-void Integrator::write_log(RunLog& log) {
-  workspace_.log = &log;
-  reads_every_step_ = true;
 }
 
 void Integrator::advance_by_pages() {

@@ -37,7 +37,7 @@ class Integrator : public Driver {
   void restore(const Checkpoint& checkpoint);
 
   /// Makes all later runs write to `log`, which must outlive them.
-  void write_log(RunLog& log);
+  void write_log(RunLog& log) { workspace_.log = &log; }
   /// Writes the log's page again that began at this checkpoint of the last run.
   void replay(const Checkpoint& checkpoint);
 
@@ -128,7 +128,7 @@ class Integrator : public Driver {
   RowFinder rows_;
   std::unique_ptr<Past> past_;  // Only for a system with delays.
   Events events_;
-  bool reads_every_step_;  // Crossings or delays need each step's polynomial.
+  bool reads_every_step_ = false;  // Something needs each step's polynomial.
 
   const Job* job_ = nullptr;
   Trajectory* trajectory_ = nullptr;
@@ -136,8 +136,9 @@ class Integrator : public Driver {
   Polynomial solution_;  // Within the current step, if anything reads it.
   std::vector<double> cubic_;
   double end_ = 0;
-  double stop_ = 0;             // The next instant that is known, or the end.
-  double size_ = 0;             // The next step has this size, unless something cuts it short.
+  double stop_ = 0;  // The next instant that is known, or the end.
+  double size_ = 0;  // The next step has this size, unless something cuts it short.
+  double max_size_ = infinity;
   double clearance_ = 0;        // A plain step begins so many of its sizes before a row or a stop.
   std::int64_t next_poll_ = 0;  // At this count of attempts, the run looks up from its work.
   int rejections_in_a_row_ = 0;

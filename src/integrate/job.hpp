@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -37,6 +38,9 @@ struct Tolerance {
   double row_rtol = 0;     // If it is looser, it holds between steps, where errors do not add up.
   double stiff_slack = 1;  // Radau may err by this many tolerances, as stiffness damps errors.
 
+  double max_step = std::numeric_limits<double>::infinity();
+  double first_step = 0;  // If it is 0, the equations give it.
+
   double given_atol(std::size_t state) const { return state < atol.size() ? atol[state] : 0; }
 
   /// Gives each state the absolute tolerance of its scale; 0 stands for no scale.
@@ -66,6 +70,8 @@ struct Job {
   bool samples_growth = false;              // It also looks for errors that two solves would share.
   bool spills = false;       // Rows may go to a file. It needs a run forwards to given times.
   double steps_per_row = 1;  // In lanes, the fewest from one row to the next.
+  /// Whether every step gets its polynomial, and whether a run forwards keeps those.
+  bool is_dense = false, keeps_steps = false;
 
   /// Whether its last row is the steady state. Only a `Solver` takes such a job.
   bool ends_at_rest() const { return !times.empty() && std::isinf(times.back()); }

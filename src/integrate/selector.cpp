@@ -60,7 +60,7 @@ void Selector::begin(const Job& job, double t, double span) {
   const Tolerance& tolerance = job.tolerance;
   demand_ = {
       .rtol = std::max(tolerance.rtol, tolerance.rtol < tightest_reuse ? 0 : tolerance.method_rtol),
-      .allows_long_steps = job.rows_per_step == 0 &&
+      .allows_long_steps = job.rows_per_step == 0 && !job.is_dense &&
                            job.times.size() <= (workspace_.in_lanes ? few_rows : max_late_rows)};
   const bool switching = asked_.kind == Method::Kind::switching;
   const bool reviews = switching && !workspace_.system.has_algebraic && workspace_.n > 0;

@@ -51,6 +51,10 @@ void Integrator::advance(std::int64_t last_step) {
     if (!judge(attempt, step) || !locate(step) || (past_ && !remember(step))) continue;
     if (workspace_.log != nullptr) [[unlikely]]
       workspace_.log->add_step(clock_, step, solution_);
+    if (job_->keeps_steps) [[unlikely]] {
+      trajectory_->steps.add(step.t, step.end, step.size, solution_.start, solution_.coefficients,
+                             solution_.degree);
+    }
     rows_.observe(step, solution_);
     accept(step);
     notify(step);
@@ -81,6 +85,8 @@ bool Integrator::may_go_on() {
 
 [[gnu::always_inline]] inline Step Integrator::limit() {
   const double t = clock_.time();
+  if (size_ > max_size_) [[unlikely]]
+    size_ = max_size_;
   const double open = std::min(clock_.direction * (stop_ - clock_.origin), rows_.horizon());
   if (clock_.travelled + clearance_ * size_ < open) return {t, size_, true};
 

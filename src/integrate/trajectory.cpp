@@ -38,6 +38,7 @@ void Trajectory::clear() {
   file.reset();
   times.clear();
   values.clear();
+  steps.clear();
   method_changes.clear();
   true_at_start.clear();
   sunk.clear();

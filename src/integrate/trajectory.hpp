@@ -11,6 +11,7 @@
 #include "integrate/row_file.hpp"
 #include "lower/remedies.hpp"
 #include "odesmith/error.hpp"
+#include "odesmith/pieces.hpp"
 
 namespace odesmith {
 
@@ -58,6 +59,7 @@ struct Trajectory {
   std::vector<double> times;
   std::vector<double> values;     // One row of the system's outputs for each time.
   std::shared_ptr<RowFile> file;  // Earlier rows than those. Only a job that `spills` has any.
+  Pieces steps;                   // Only of a job that `keeps_steps`.
   Counts counts;
   std::int64_t instants = 0;   // So many times a step had to end for an event or a sample.
   double next_instant = 0;     // The first after the end that is known, or infinity.

@@ -17,10 +17,7 @@ namespace {
 
 using Shot = Shooting::Shot;
 
-constexpr std::size_t min_segments = 16, max_segments = 256;
-constexpr std::size_t max_unknowns = 1024, max_states = 64;
-constexpr double max_growth = 1e3;  // Within one segment.
-constexpr double same_solution = 1e-4, doubtful_pivot = 1e-7;
+constexpr double same_solution = 1e-4;
 // Further searches start from arches over the straight line, of these multiples of a state's size.
 constexpr std::array arch_heights{2.0, -2.0, 8.0, -8.0, 32.0, -32.0};
 // Failing those, the problem is solved on a part of its interval, which then grows by a factor.
@@ -42,7 +39,7 @@ class BoundaryProblem {
   void solve() {
     require_finite(model_, values_);
     const std::optional<Shot> guess = first_shot();
-    const Nodes start = guess ? guess->nodes : straight_line(min_segments);
+    const Nodes start = guess ? guess->nodes : straight_line(Shooting::min_segments);
     const auto breakdown = guess ? std::nullopt : shooting_.breakdown();
     std::optional<Shot> first;
     if (guess) first = shooting_.improve(*guess);
@@ -77,8 +74,9 @@ class BoundaryProblem {
     }
     if (!is_free_to_start || conditions != list.size() || list.empty())
       refuse("boundary value problems with constraints between the states are not supported");
-    if (list.size() > max_states)
-      refuse(fmt::format("a boundary value problem may have at most {} states", max_states));
+    if (list.size() > Shooting::max_states)
+      refuse(
+          fmt::format("a boundary value problem may have at most {} states", Shooting::max_states));
     for (Shooting::Ends& ends : list) {
       const Node rate = model_.graph[model_.states[ends.index].equation];
       for (std::size_t k = 0; rate.is_symbol(Argument::state) && k < list.size(); ++k) {
@@ -122,9 +120,8 @@ class BoundaryProblem {
     return nodes;
   }
 
-  // With as many segments as it takes to keep the growth within each small.
   std::optional<Shot> first_shot() {
-    for (std::size_t segments = min_segments;; segments *= 2) {
+    return shooting_.tame_shot([&](std::size_t segments) {
       Nodes nodes = straight_line(segments);
       bool is_guessed = false;
       for (std::size_t i = 0; i < n_; ++i) {
@@ -133,12 +130,8 @@ class BoundaryProblem {
         nodes[i] = *guess;
         is_guessed = true;
       }
-      std::optional<Shot> shot = shooting_.shoot(is_guessed ? shooting_.follow(nodes) : nodes);
-      bool is_tame = shot.has_value();
-      for (std::size_t k = 0; shot && k < segments; ++k)
-        is_tame &= shooting_.growth(*shot, k) <= max_growth;
-      if (is_tame || segments == max_segments || 2 * segments * n_ > max_unknowns) return shot;
-    }
+      return is_guessed ? shooting_.follow(nodes) : nodes;
+    });
   }
 
   void search(const std::optional<Shot>& typical, std::size_t segments) {
@@ -160,7 +153,7 @@ class BoundaryProblem {
   }
 
   void stretch() {
-    const std::size_t segments = std::min(stretched_segments, max_unknowns / n_);
+    const std::size_t segments = std::min(stretched_segments, Shooting::max_unknowns / n_);
     std::optional<Shot> reached;
     double share = 0;
     double factor = max_stretch;
@@ -237,7 +230,7 @@ class BoundaryProblem {
       model_.warnings.emplace_back(
           "the conditions do not determine the solution: there seem to be infinitely many "
           "solutions, and this is the nearest to the first guess");
-    } else if (pivot_ratio < doubtful_pivot) {
+    } else if (pivot_ratio < Shooting::doubtful_pivot) {
       model_.warnings.emplace_back(
           "the boundary value problem is ill-conditioned: it almost has no solution, and this one "
           "may have only a few right digits");
@@ -267,7 +260,7 @@ class BoundaryProblem {
     double growth = shooting_.growth(solution, 0);
     for (std::size_t k = 1; k < segments; ++k) {
       growth *= shooting_.growth(solution, k);
-      if (growth <= max_growth) continue;
+      if (growth <= Shooting::max_growth) continue;
       growth = shooting_.growth(solution, k);
       const Id time = graph.constant(shooting_.time(k, segments));
       Event event{.trigger = Event::Every{graph.constant(span()), time, time}};

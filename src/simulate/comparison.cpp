@@ -82,7 +82,8 @@ std::pair<double, Firing> loneliest(const std::vector<Firing>& own, std::vector<
 
 }  // namespace
 
-Disagreement compare(const Trajectory& other, const Trajectory& better, std::size_t columns) {
+Disagreement compare(const Trajectory& other, const Trajectory& better, std::size_t columns,
+                     std::span<const double> negligible) {
   Disagreement worst;
   if (common_rows(other, better) == 0) return worst;
   std::vector<ColumnPair> pairs(columns);
@@ -91,7 +92,7 @@ Disagreement compare(const Trajectory& other, const Trajectory& better, std::siz
   });
   for (std::size_t k = 0; k < columns; ++k) {
     const ColumnPair& pair = pairs[k];
-    if (pair.difference == 0 ||
+    if (pair.difference <= (k < negligible.size() ? negligible[k] : 0) ||
         (pair.difference < infinity && is_noise(better, k, std::max(pair.shown, better.sizes[k]))))
       continue;
     if (const double size = pair.share_of(better.sizes[k]); size > worst.size) {

@@ -13,8 +13,10 @@ struct Disagreement {
   std::optional<Firing> firing{};  // Set if an event's time differs more than any column does.
 };
 
-/// Compares the first `columns` outputs. `better` must have been surveyed.
-Disagreement compare(const Trajectory& other, const Trajectory& better, std::size_t columns);
+/// Compares the first `columns` outputs. `better` must have been surveyed. In the first of those,
+/// differences up to `negligible` do not count.
+Disagreement compare(const Trajectory& other, const Trajectory& better, std::size_t columns,
+                     std::span<const double> negligible = {});
 
 /// Raises `worst` to the largest difference in the time of an event, as a share of the run's
 /// length. Both solves must have been surveyed. They cover `run`, unless they end early.

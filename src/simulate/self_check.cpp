@@ -24,6 +24,8 @@ constexpr double same_breakdown = 1e-3;  // Two failed solves end within this sh
 constexpr double blow_up_margin =
     1e-10;  // The time of a blow-up is known to this share of the run.
 
+// Two solves that are both held to one longest step would take the same steps, and check nothing.
+constexpr double tighter_step_share = 0.8;
 constexpr double min_step_gain = 1.1;  // Tightening gains 1.3 times the steps even at order 16.
 
 // This rtol tells whether a state grows back. At a much looser one, a step could lose the state.
@@ -92,18 +94,21 @@ Tolerance later(Tolerance last, const Trajectory& solved) {
 Tolerance tightened(Tolerance tolerance) {
   tolerance.scale_to(std::max(tolerance.rtol / tightening, tightest_rtol));
   tolerance.row_rtol /= credited_gain;
+  tolerance.max_step *= tighter_step_share;
   tolerance.method_rtol = 0;
   return tolerance;
 }
 
-SelfCheck::SelfCheck(const Equations& model, std::span<const std::string> names, double accuracy)
+SelfCheck::SelfCheck(const Equations& model, std::span<const std::string> names, double accuracy,
+                     std::span<const double> negligible)
     : model_(model),
       names_(names),
+      negligible_(negligible),
       accuracy_(accuracy),
       allowed_(std::max(agreement * accuracy, credited_gain * best_accuracy)) {}
 
 Disagreement SelfCheck::differ(const Trajectory& other, const Trajectory& better) const {
-  Disagreement worst = compare(other, better, names_.size());
+  Disagreement worst = compare(other, better, names_.size(), negligible_);
   compare_firings(other, better, run_, worst);
   return worst;
 }
@@ -173,7 +178,9 @@ SelfCheck::Solves SelfCheck::follow_sunken(Job& job, CheckedSolve& result) {
   Trajectory& best = result.trajectory;
   const Tolerance given = job.tolerance;
   Tolerance close = given;
-  close.relative = best.sunk;
+  for (const std::size_t state : best.sunk) {
+    if (!std::ranges::binary_search(given.relative, state)) close.relative.push_back(state);
+  }
   Tolerance rough = close;
   rough.sunken_rtol = rough_following;
   job.max_steps = following_step_factor * best.counts.steps + following_extra_steps;
@@ -282,8 +289,8 @@ std::string SelfCheck::doubt(const Trajectory& other, const Trajectory& better) 
 }
 
 void solve_checked(Solver& solver, Job job, std::span<const std::string> names, double accuracy,
-                   CheckedSolve& result) {
-  SelfCheck check(*solver.system().model, names, accuracy);
+                   CheckedSolve& result, std::span<const double> negligible) {
+  SelfCheck check(*solver.system().model, names, accuracy, negligible);
   for (auto solves = check.solves(job, result); const auto trajectory = solves.next();)
     solver.run(job, **trajectory);
 }

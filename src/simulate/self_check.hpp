@@ -26,8 +26,9 @@ class SelfCheck {
  public:
   using Solves = Generator<Trajectory*>;
 
-  /// `model` and `names` must outlive the check.
-  SelfCheck(const Equations& model, std::span<const std::string> names, double accuracy);
+  /// The arguments must outlive the check. `negligible` is as for `compare`.
+  SelfCheck(const Equations& model, std::span<const std::string> names, double accuracy,
+            std::span<const double> negligible = {});
 
   /// Yields the trajectory that the next solve of `job` must fill, having set the tolerance and the
   /// limit on steps in `job`. The first solve takes them as they are. Reuses the memory of
@@ -44,6 +45,7 @@ class SelfCheck {
 
   const Equations& model_;
   std::span<const std::string> names_;
+  std::span<const double> negligible_;
   double accuracy_, allowed_;
   double start_ = 0;
   Interval run_{};
@@ -58,6 +60,6 @@ Tolerance tightened(Tolerance tolerance);
 
 /// Runs a `SelfCheck` on `solver`.
 void solve_checked(Solver& solver, Job job, std::span<const std::string> names, double accuracy,
-                   CheckedSolve& result);
+                   CheckedSolve& result, std::span<const double> negligible = {});
 
 }  // namespace odesmith

@@ -12,6 +12,7 @@ namespace odesmith {
 namespace {
 
 constexpr double segment_rtol = 1e-12;
+constexpr std::size_t max_segments = 256;
 constexpr std::int64_t max_segment_steps = 20'000;
 // These are in units of the states' sizes, and lie well above the error of a segment.
 constexpr double zero_pivot = 1e-10, settled_step = 1e-10, met_condition = 1e-9;
@@ -121,6 +122,27 @@ std::optional<Shooting::Shot> Shooting::shoot(Nodes nodes) {
                            : shot.arrivals[shot.nodes.size() + slot.index - 2 * n_];
   });
   return std::isfinite(squares(shot.coupled)) ? std::optional(shot) : std::nullopt;
+}
+
+std::optional<Shooting::Shot> Shooting::tame_shot(const std::function<Nodes(std::size_t)>& guess) {
+  for (std::size_t segments = min_segments;; segments *= 2) {
+    std::optional<Shot> shot = shoot(guess(segments));
+    bool is_tame = shot.has_value();
+    for (std::size_t k = 0; shot && k < segments; ++k) is_tame &= growth(*shot, k) <= max_growth;
+    if (is_tame || segments == max_segments || 2 * segments * n_ > max_unknowns) return shot;
+  }
+}
+
+std::optional<Pieces> Shooting::steps_of(const Nodes& nodes) {
+  Pieces steps;
+  job_.is_dense = job_.keeps_steps = true;
+  bool is_whole = true;
+  for (std::size_t k = 0; is_whole && k < nodes.size() / n_; ++k) {
+    is_whole = run_segment(nodes, k);
+    steps.append(trajectory_.steps, solver_->system().block_size());
+  }
+  job_.is_dense = job_.keeps_steps = false;
+  return is_whole ? std::optional(std::move(steps)) : std::nullopt;
 }
 
 Nodes Shooting::follow(Nodes nodes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -30,6 +31,10 @@ class Shooting {
     bool is_solution = false;
   };
 
+  static constexpr std::size_t min_segments = 16, max_unknowns = 1024, max_states = 64;
+  static constexpr double max_growth = 1e3;  // Within one segment.
+  static constexpr double doubtful_pivot = 1e-7;
+
   Shooting(const Equations& model, const Boundary& boundary, const Experiment& experiment,
            const Overrides& overrides, std::vector<Ends> ends);
 
@@ -43,6 +48,10 @@ class Shooting {
 
   /// Nothing if a segment cannot be solved.
   std::optional<Shot> shoot(Nodes nodes);
+  /// The same from a `guess` for so many segments that the growth within each is small.
+  std::optional<Shot> tame_shot(const std::function<Nodes(std::size_t)>& guess);
+  /// The solution at any time. Nothing if a segment cannot be solved.
+  std::optional<Pieces> steps_of(const Nodes& nodes);
   /// The nodes of one unbroken solution, as far as it exists; after that those of `nodes`.
   Nodes follow(Nodes nodes);
   /// Takes Newton steps until the segments join and meet the conditions, or no step helps. With

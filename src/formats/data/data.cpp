@@ -24,16 +24,22 @@ TableFile load_tables(const TableInput& input, const std::string& encoding) {
     file.emplace_back(*frame);
     return file;
   }
-  const auto& path = std::get<std::filesystem::path>(input);
-  const std::string name = path.string();
-  const std::size_t colon = name.rfind(':');
-  const std::string book = name.substr(0, colon);
+  const auto* path = std::get_if<std::filesystem::path>(&input);
+  const TableBytes file = path != nullptr ? TableBytes::read(*path) : std::get<TableBytes>(input);
+  return file.sheet.empty() ? read_tables(file.name, file.bytes, encoding)
+                            : read_workbook(file.name, file.bytes, file.sheet);
+}
+
+TableBytes TableBytes::read(const std::filesystem::path& path) {
+  const std::string whole = path.string();
+  const std::size_t colon = whole.rfind(':');
+  const std::string book = whole.substr(0, colon);
   std::error_code ignored;
   if (colon != std::string::npos && lower_case(book).ends_with(".xlsx") &&
       !std::filesystem::exists(path, ignored)) {
-    return read_workbook(book, read_bytes(book), name.substr(colon + 1));
+    return {book, read_bytes(book), whole.substr(colon + 1)};
   }
-  return read_tables(name, read_bytes(path), encoding);
+  return {whole, read_bytes(path)};
 }
 
 }  // namespace odesmith
