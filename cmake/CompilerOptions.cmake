@@ -23,7 +23,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
 endif()
 
 check_cxx_compiler_flag(-march=native has_march_native)
-if(ODESMITH_NATIVE AND has_march_native)
+if(ODESMITH_NATIVE AND NOT ODESMITH_BUNDLE AND has_march_native)
   target_compile_options(odesmith_options INTERFACE -march=native)
 endif()
 

@@ -27,10 +27,7 @@ class Interruption {
   double share() const { return share_; }
 
  private:
-  static Interruption*& innermost() {
-    thread_local Interruption* current = nullptr;
-    return current;
-  }
+  static Interruption*& innermost();
 
   std::function<void()> check_;
   Interruption* outer_;
