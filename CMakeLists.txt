@@ -65,6 +65,8 @@ add_layer(api USES formats infer analyse report
 target_precompile_headers(odesmith_base PRIVATE
   <fmt/core.h> <algorithm> <array> <cmath> <complex> <filesystem> <functional> <map> <memory>
   <numeric> <optional> <ranges> <set> <span> <string> <unordered_map> <vector>)
+embed_text(odesmith_ensemble ensemble/device/kernels/events.cl ensemble/device/kernels/guards.cl
+  ensemble/device/kernels/member.cl ensemble/device/kernels/solve.cl ensemble/device/kernels/sort.cl)
 embed_text(odesmith_analyse analyse/closed_form.py analyse/free_constants.py analyse/sympy_main.py)
 
 set_source_files_properties(src/base/source.cpp PROPERTIES

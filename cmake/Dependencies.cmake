@@ -42,13 +42,15 @@ find_path(KLU_INCLUDE_DIR klu.h PATH_SUFFIXES suitesparse)
 find_library(KLU_LIBRARY klu)
 require("KLU_INCLUDE_DIR;OR;NOT;KLU_LIBRARY" libsuitesparse-dev)
 
-# These three are not linked. Each is loaded on first use.
+# These four are not linked. Each is loaded on first use.
 find_path(SBML_INCLUDE_DIR sbml/SBMLTypes.h)
 find_library(SBML_LIBRARY NAMES libsbml.so.5 sbml)
 require("SBML_INCLUDE_DIR;OR;NOT;SBML_LIBRARY" libsbml5-dev)
 find_path(ZIP_INCLUDE_DIR zip.h)
 find_library(ZIP_LIBRARY NAMES libzip.so.5 libzip.so.4 zip)
 require("ZIP_INCLUDE_DIR;OR;NOT;ZIP_LIBRARY" libzip-dev)
+find_path(OPENCL_INCLUDE_DIR CL/cl.h)
+require(OPENCL_INCLUDE_DIR opencl-c-headers)
 find_package(ICU QUIET COMPONENTS uc)
 require(ICU_FOUND libicu-dev)
 
@@ -65,7 +67,7 @@ find_library(ICU_LOADED_LIBRARY NAMES libicuuc.so.${icu_major} icuuc REQUIRED)
 add_library(odesmith_dependencies INTERFACE)
 target_include_directories(odesmith_dependencies SYSTEM INTERFACE
   ${FAST_FLOAT_INCLUDE_DIR} ${KLU_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR} ${SBML_INCLUDE_DIR}
-  ${ZIP_INCLUDE_DIR} ${ICU_INCLUDE_DIR})
+  ${ZIP_INCLUDE_DIR} ${ICU_INCLUDE_DIR} ${OPENCL_INCLUDE_DIR})
 set(linked_libraries asmjit::asmjit ${KLU_LIBRARY} fmt::fmt Threads::Threads
   ${yaml_library} pugixml::pugixml ${CMAKE_DL_LIBS})
 target_link_libraries(odesmith_dependencies INTERFACE

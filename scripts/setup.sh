@@ -5,8 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(g++ cmake ninja-build ccache libasmjit-dev libboost-dev libicu-dev
   libeigen3-dev libsuitesparse-dev libcli11-dev libfmt-dev libfast-float-dev nlohmann-json3-dev
   libsbml5-dev libyaml-cpp-dev libzip-dev libpugixml-dev libcpp-httplib-dev librandom123-dev
-  pkgconf python3-sympy)
-test_packages=(libgtest-dev python3-dev python3-venv chromium)
+  opencl-c-headers pkgconf python3-sympy)
+test_packages=(libgtest-dev python3-dev python3-venv chromium ocl-icd-libopencl1 pocl-opencl-icd)
 lint_packages=(clang-format-19 clang-tidy-19)
 
 # Installs those of the named Debian packages that are missing. Elsewhere CMake will tell.
@@ -28,9 +28,9 @@ install_packages() {
 list_requirements() {
   cat >&2 <<'LIST'
 odesmith needs a C++20 compiler, CMake 3.21, Ninja, asmjit, Boost (headers), Eigen, ICU,
-SuiteSparse, CLI11, fmt, fast_float, nlohmann-json, libSBML, yaml-cpp, libzip, pugixml, Random123 and
-cpp-httplib; its tests need GoogleTest, Python 3.10 and Chromium too. Install them with your package
-manager, then run this again.
+SuiteSparse, CLI11, fmt, fast_float, nlohmann-json, libSBML, yaml-cpp, libzip, pugixml, Random123,
+cpp-httplib and OpenCL's headers; its tests need GoogleTest, Python 3.10, Chromium and PoCL too.
+Install them with your package manager, then run this again.
 LIST
 }
 

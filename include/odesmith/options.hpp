@@ -94,6 +94,7 @@ struct SweepOptions {
   std::size_t shard = 1, shards = 1;  ///< One of that many consecutive shares of the runs.
   std::vector<std::string> draw{};    ///< Any of "estimates", "random" and "noise".
   FitSpread spread{};                 ///< What those are drawn from; see `spread_for`.
+  std::string device{};               ///< "opencl", or "opencl:N" for the N-th such device.
 };
 
 struct FitOptions {

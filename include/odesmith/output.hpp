@@ -37,7 +37,16 @@ std::string to_json(const MethodComparison& comparison);
 std::string to_json(const Diagnosis& diagnosis);
 std::string to_json(const ClosedForm& closed_form);
 
+/// The counts over the parts of a sweep.
+struct SweepStatistics {
+  std::string device;
+  std::uint64_t runs = 0, troubled = 0, solved_again = 0;
+
+  void add(const Sweep& part);
+};
+
 // The work that a result took.
+std::string statistics_json(const SweepStatistics& counts);
 std::string statistics_json(const Solution& solution);
 std::string statistics_json(const Fit& fit);
 

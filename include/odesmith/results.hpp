@@ -79,6 +79,12 @@ struct [[nodiscard]] Sweep {
   std::vector<double> values;    ///< For each run and row, one value for each of `names`.
   std::map<std::uint64_t, std::string> troubles;  ///< Why a run failed, or is not to be trusted.
   std::vector<std::string> warnings;
+  std::string device{};            ///< The name of the one that was asked for.
+  std::uint64_t solved_again = 0;  ///< So many runs it left to the processor.
+  /// Only `sweep_bands` on a device gives parts with a weight above 1. Their rows are no runs but
+  /// ranks, each of which stands for so many runs.
+  std::size_t weight = 1;
+  double share_done = 1;  ///< Of the sweep, with this part.
 };
 
 struct FitDetails;

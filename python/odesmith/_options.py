@@ -100,6 +100,7 @@ class SimulateOptions(RowOptions, total=False):
 class SweepOptions(RowOptions, total=False):
     runs: int | None
     draw: str | Sequence[str]
+    device: str | None
     seed: int
     threads: int | None
 

@@ -41,6 +41,7 @@ nb::tuple sweep_model(Model model, nb::dict given) {
   if (!fit_text.empty()) options.spread = spread_for(model, parse_fit(fit_text), kept);
   keywords.take("runs", options.runs);
   keywords.take("seed", options.seed);
+  keywords.take("device", options.device);
   keywords.take("threads", options.threads);
   keywords.take("shard", options.shard);
   keywords.take("shards", options.shards);

@@ -104,10 +104,13 @@ std::vector<std::string> sweep(const Model& model, const Data& data, const Sweep
 Bands sweep_bands(const Model& model, const Data& data, const SweepOptions& options,
                   std::vector<double> levels, const SweepReceiver& receive) {
   BandCollector collector = collector_for(std::move(levels));
-  std::vector<std::string> warnings = sweep(model, data, options, [&](const Sweep& part) {
+  const auto collect = [&](const Sweep& part) {
     collector.add(part);
     if (receive) receive(part);
-  });
+  };
+  const Model sized = model.sized_for(options.simulate.set);
+  std::vector<std::string> warnings =
+      sweep(Access::equations(sized), checked_study(sized, data, options), options, collect, true);
   return labelled(collector.result(), model, options, std::move(warnings));
 }
 

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/common.hpp"
 #include "cli/output.hpp"
+#include "cli/progress.hpp"
 #include "odesmith/fit.hpp"
 #include "odesmith/text.hpp"
 
@@ -17,7 +18,7 @@ struct SweepArguments {
   Common common;
   SweepOptions options;
   std::vector<std::string> vary, at, quantiles;
-  std::string samples, shard = "1/1";
+  std::string samples, stats, shard = "1/1";
   std::optional<std::size_t> seed;
 };
 
@@ -69,7 +70,7 @@ bool has_any_result(const Sweep& part) {
 
 int run_sweep(const SweepArguments& arguments) {
   const Common& common = arguments.common;
-  common.check_files(Format::csv, {}, {arguments.samples});
+  common.check_files(Format::csv, {{arguments.stats, Format::json}}, {arguments.samples});
   const Model model = common.model();
   const Data data = common.data();
   SweepOptions options = sweep_options(arguments);
@@ -84,13 +85,14 @@ int run_sweep(const SweepArguments& arguments) {
   const std::vector<double> levels = quantile_levels(arguments);
   SweepWriter text(common.writes_json() ? SweepWriter::Format::json : SweepWriter::Format::csv);
   OutputStream output(common.output);
-  std::uint64_t runs = 0;
-  std::uint64_t troubled = 0;
+  SweepStatistics counts;
+  std::optional<ProgressBar> bar;
+  if (!levels.empty() || !common.output.empty()) bar.emplace();
   bool has_result = false;
   const auto receive = [&](const Sweep& part) {
-    runs += part.runs;
+    counts.add(part);
+    if (bar) bar->draw("sweeping", part.share_done);
     has_result = has_result || has_any_result(part);
-    troubled += part.troubles.size();
     if (arguments.quantiles.empty()) output.write(text.rows(part));
   };
   SweepCurves found;
@@ -102,14 +104,16 @@ int run_sweep(const SweepArguments& arguments) {
   } else {
     found.warnings = sweep(model, data, options, receive);
   }
+  bar.reset();
+  if (!arguments.stats.empty()) write(arguments.stats, statistics_json(counts));
   warnings.insert(warnings.end(), found.warnings.begin(), found.warnings.end());
   print_warnings(warnings);
   if (found.bands && !levels.empty()) output.write(text.rows(*found.bands));
   output.write(text.end(warnings));
-  const bool is_empty = runs > 0 && !has_result;
+  const bool is_empty = counts.runs > 0 && !has_result;
   if (!is_empty || !keeps_older_result(common.output)) output.finish();
   if (!common.plot.empty()) write_result(common.plot, plot_svg(found), is_empty);
-  return common.exit_status(troubled < runs || runs == 0, warnings);
+  return common.exit_status(counts.troubled < counts.runs || counts.runs == 0, warnings);
 }
 
 }  // namespace
@@ -131,6 +135,8 @@ std::function<int()> declare_sweep(Options& options) {
   options.list("--quantiles", arguments->quantiles, "Q,Q", "Print these in place of the runs");
   options.count("--threads", sweep.threads, "The result does not depend on it");
   options.text("--shard", arguments->shard, "I/N", "Do only one of N shares of the runs");
+  options.text("--device", sweep.device, "opencl[:N]", "Solve on a GPU or another OpenCL device");
+  options.text("--stats", arguments->stats, "FILE.json", "Write the counts of runs");
   arguments->common.declare(options);
   return [arguments] { return run_sweep(*arguments); };
 }

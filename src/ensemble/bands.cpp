@@ -1,6 +1,7 @@
 #include "ensemble/bands.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -15,15 +16,17 @@ constexpr std::size_t min_capacity = 256, max_capacity = 1 << 16;
 
 }  // namespace
 
-void QuantileSketch::add(double value) {
-  tiers_[0].values.push_back(value);
-  for (std::size_t k = 0; tiers_[k].values.size() >= capacity_; ++k) {
+void QuantileSketch::add(double value, std::size_t tier) {
+  if (tier >= tiers_.size()) tiers_.resize(tier + 1);
+  tiers_[tier].values.push_back(value);
+  for (std::size_t k = tier; tiers_[k].values.size() >= capacity_; ++k) {
     if (k + 1 == tiers_.size()) tiers_.emplace_back();
     auto& [values, keeps_odd] = tiers_[k];
-    // A higher tier is two sorted halves.
-    k == 0
-        ? std::sort(values.begin(), values.end())
-        : std::inplace_merge(values.begin(), values.begin() + std::ssize(values) / 2, values.end());
+    // A higher tier is mostly two sorted halves.
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::is_sorted(values.begin(), middle) && std::is_sorted(middle, values.end())
+        ? std::inplace_merge(values.begin(), middle, values.end())
+        : std::sort(values.begin(), values.end());
     for (std::size_t i = keeps_odd ? 1 : 0; i < values.size(); i += 2)
       tiers_[k + 1].values.push_back(values[i]);
     keeps_odd = !keeps_odd;
@@ -72,6 +75,7 @@ void BandCollector::add(const Sweep& part) {
         cells,
         QuantileSketch(std::clamp(values_per_tier / cells, min_capacity, max_capacity) / 2 * 2));
   }
+  const auto tier = static_cast<std::size_t>(std::countr_zero(part.weight));
   for (std::size_t run = 0; run < part.runs; ++run) {
     if (part.troubles.contains(part.first_run + run)) continue;
     const auto own = std::span(part.times).subspan(run * part.rows, part.rows);
@@ -81,9 +85,9 @@ void BandCollector::add(const Sweep& part) {
           "quantiles need runs with the same times, and these stop early or differ in their span",
           "give " + option("at") + " with times that every run reaches");
     }
-    ++bands_.runs;
+    bands_.runs += part.weight;
     for (std::size_t cell = 0; cell < cells_.size(); ++cell)
-      cells_[cell].add(part.values[run * cells_.size() + cell]);
+      cells_[cell].add(part.values[run * cells_.size() + cell], tier);
   }
 }
 

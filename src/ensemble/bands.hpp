@@ -15,7 +15,8 @@ class QuantileSketch {
  public:
   explicit QuantileSketch(std::size_t capacity) : capacity_(capacity) {}
 
-  void add(double value);
+  /// The value counts 2^`tier` times.
+  void add(double value, std::size_t tier = 0);
   /// Interpolated as by NumPy and R; NaN if nothing was added.
   std::vector<double> quantiles(std::span<const double> levels) const;
 

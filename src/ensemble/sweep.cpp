@@ -9,7 +9,7 @@
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "base/thread_pool.hpp"
-#include "ensemble/worker.hpp"
+#include "ensemble/device/worker.hpp"
 #include "odesmith/interruption.hpp"
 
 namespace odesmith {
@@ -19,7 +19,8 @@ constexpr std::size_t parts_ahead_per_thread = 4;
 constexpr std::size_t max_part_values = 1 << 17, max_part_runs = 4096;
 // Parts grow until they take this long. No result depends on it.
 constexpr double part_seconds = 0.02;
-constexpr double max_values = 5e8;  // In one result: 4 GB.
+constexpr std::uint64_t few_runs = 100;  // Too few for their speed to matter.
+constexpr double max_values = 5e8;       // In one result: 4 GB.
 
 // Hands out parts of the runs to threads, and passes them on in order.
 class Sweeper {
@@ -42,12 +43,11 @@ class Sweeper {
 
   std::uint64_t runs() const { return end_ - first_; }
 
-  std::vector<std::string> run(const std::function<void(const Sweep&)>& receive) {
-    SweepWorker own(model_, study_, design_, options_.simulate);
+  std::vector<std::string> run(const std::function<void(const Sweep&)>& receive,
+                               bool thins = false) {
     warnings_ = model_->warnings;
     add_warnings(warnings_, study_.warnings);
-    if (runs() == 0) receive(own.solve(first_, 0));
-    pool_.run(threads_, [&](std::size_t thread) { thread == 0 ? lead(own, receive) : help(); });
+    options_.device.empty() ? run_on_threads(receive) : run_on_device(receive, thins);
     if (troubled_ > 0) {
       warnings_.push_back(
           fmt::format("{} of {} runs failed or are not to be trusted; the first is {}", troubled_,
@@ -57,6 +57,32 @@ class Sweeper {
   }
 
  private:
+  void run_on_threads(const std::function<void(const Sweep&)>& receive) {
+    SweepWorker own(model_, study_, design_, options_.simulate);
+    if (runs() == 0) receive(own.solve(first_, 0));
+    pool_.run(threads_, [&](std::size_t thread) { thread == 0 ? lead(own, receive) : help(); });
+  }
+
+  void run_on_device(const std::function<void(const Sweep&)>& receive, bool thins) {
+    DeviceWorker worker(model_, study_, design_, options_, runs(), thins);
+    if (runs() == 0) run_on_threads(receive);
+    std::uint64_t solved_again = 0;
+    for (std::uint64_t first = first_; first < end_; first += worker.batch_size()) {
+      delivered_ = first;
+      worker.solve(first, std::min<std::uint64_t>(worker.batch_size(), end_ - first),
+                   [&](Sweep part) {
+                     solved_again += part.solved_again;
+                     take_note(part);
+                     receive(part);
+                   });
+    }
+    if (2 * solved_again > runs() && solved_again > few_runs) {
+      warnings_.push_back(fmt::format(
+          "the device left {} of {} runs to the processor, so this sweep is faster without it",
+          solved_again, runs()));
+    }
+  }
+
   bool can_claim() const {
     return claimed_ < end_ && finished_.size() < parts_ahead_per_thread * threads_;
   }
@@ -109,8 +135,9 @@ class Sweeper {
     }
   }
 
-  void take_note(const Sweep& part) {
-    delivered_ += part.runs;
+  void take_note(Sweep& part) {
+    delivered_ += part.runs * part.weight;
+    part.share_done = static_cast<double>(delivered_ - first_) / static_cast<double>(runs());
     add_warnings(warnings_, part.warnings);
     if (troubled_ == 0 && !part.troubles.empty()) {
       first_trouble_ =
@@ -143,8 +170,8 @@ void append(std::vector<double>& whole, const std::vector<double>& part) {
 
 std::vector<std::string> sweep(const std::shared_ptr<const Equations>& model, const Study& study,
                                const SweepOptions& options,
-                               const std::function<void(const Sweep&)>& receive) {
-  return Sweeper(model, study, options).run(receive);
+                               const std::function<void(const Sweep&)>& receive, bool thins) {
+  return Sweeper(model, study, options).run(receive, thins);
 }
 
 Sweep sweep(const std::shared_ptr<const Equations>& model, const Study& study,
@@ -166,12 +193,14 @@ Sweep sweep(const std::shared_ptr<const Equations>& model, const Study& study,
       return;
     }
     whole.runs += part.runs;
+    whole.solved_again += part.solved_again;
     append(whole.settings, part.settings);
     append(whole.times, part.times);
     append(whole.values, part.values);
     whole.troubles.insert(part.troubles.begin(), part.troubles.end());
   });
   whole.warnings = std::move(warnings);
+  whole.share_done = 1;
   return whole;
 }
 

@@ -13,8 +13,10 @@ Sweep sweep(const std::shared_ptr<const Equations>& model, const Study& study,
             const SweepOptions& options);
 
 /// Passes the parts to `receive` in order, in the calling thread, and returns the warnings.
+/// If it `thins`, only the quantiles of the runs are wanted.
 std::vector<std::string> sweep(const std::shared_ptr<const Equations>& model, const Study& study,
                                const SweepOptions& options,
-                               const std::function<void(const Sweep&)>& receive);
+                               const std::function<void(const Sweep&)>& receive,
+                               bool thins = false);
 
 }  // namespace odesmith

@@ -26,12 +26,12 @@ std::string cause_of(const InputError& error) {
   return std::string(place == std::string_view::npos ? text : text.substr(place + label.size()));
 }
 
+}  // namespace
+
 bool has_lanes(std::string_view method) {
   return method == "auto" || method == "tsit5" || method == "vern7" || method == "vern9" ||
          method == "rodas";
 }
-
-}  // namespace
 
 SweepWorker::SweepWorker(const std::shared_ptr<const Equations>& model, const Study& study,
                          const SweepDesign& design, const SimulateOptions& options)

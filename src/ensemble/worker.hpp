@@ -9,6 +9,9 @@
 
 namespace odesmith {
 
+/// Whether the method's steps can be taken in lanes, or on a device.
+bool has_lanes(std::string_view method);
+
 /// One thread's means to solve runs of a sweep. Its arguments must outlive it.
 class SweepWorker {
  public:

@@ -163,6 +163,20 @@ std::string json_string(const std::string& text) {
 
 std::string statistics_json(const Solution& solution) { return written(statistics_of(solution)); }
 
+void SweepStatistics::add(const Sweep& part) {
+  device = part.device;
+  runs += part.runs * part.weight;
+  troubled += part.troubles.size();
+  solved_again += part.solved_again;
+}
+
+std::string statistics_json(const SweepStatistics& counts) {
+  return written({{"device", counts.device.empty() ? Json() : Json(counts.device)},
+                  {"runs", counts.runs},
+                  {"troubled", counts.troubled},
+                  {"solved_again", counts.solved_again}});
+}
+
 std::string statistics_json(const Fit& fit) {
   return written({{"backend", name_of(fit.backend)},
                   {"starts", fit.starts},

@@ -194,3 +194,11 @@ def test_the_examples_of_the_manual(page, tmp_path, monkeypatch):
         if tag == ["python"]:
             exec(text, names)
     assert "odesmith" in names
+
+
+def test_a_sweep_on_a_device():
+    model = odesmith.Model("x' = -k * x\nx(0) = 1\nk = 1")
+    runs = model.sweep(vary={"k": [1, 2]}, at=1, device="opencl")
+    assert runs["x"][:, 0] == pytest.approx(np.exp([-1, -2]), rel=1e-6)
+    with pytest.raises(odesmith.InputError, match="`device`: there is no device"):
+        model.sweep(vary={"k": [1, 2]}, at=1, device="opencl:99")

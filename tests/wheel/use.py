@@ -23,7 +23,9 @@ Path("outer.xml").write_text(
     + '</comp:listOfSubmodels></model><comp:listOfModelDefinitions><comp:modelDefinition id="decay">'
     + f"{inner}</comp:modelDefinition></comp:listOfModelDefinitions></sbml>"
 )
-assert math.isclose(odesmith.load("outer.xml").simulate(at=1).values[0, 0], 1 / math.e, rel_tol=1e-6)
+assert math.isclose(
+    odesmith.load("outer.xml").simulate(at=1).values[0, 0], 1 / math.e, rel_tol=1e-6
+)
 
 synthetic = [(t, math.exp(-0.3 * t)) for t in (0.5, 1, 2)]
 with xlsxwriter.Workbook("data.xlsx") as book:
