@@ -83,6 +83,18 @@ void keep_runs(Sweep& kept, const Sweep& part) {
   kept.troubles.insert(part.troubles.begin(), part.troubles.end());
 }
 
+// Noise is drawn for each run, so it needs them all.
+std::vector<std::string> sweep_in_parts(const Model& model, const Data& data,
+                                        const SweepOptions& options, const SweepReceiver& receive,
+                                        bool wants_only_bands) {
+  const Model sized = model.sized_for(options.simulate.set);
+  const DrawnNoise noise(*Access::equations(sized), options);
+  return sweep(
+      Access::equations(sized), checked_study(sized, data, options), noise.options(),
+      [&](const Sweep& part) { noise.is_drawn() ? receive(noise.measured(part)) : receive(part); },
+      wants_only_bands && !noise.is_drawn());
+}
+
 }  // namespace
 
 Sweep sweep(const Model& model, const Data& data, const SweepOptions& options) {
@@ -94,11 +106,7 @@ Sweep sweep(const Model& model, const Data& data, const SweepOptions& options) {
 
 std::vector<std::string> sweep(const Model& model, const Data& data, const SweepOptions& options,
                                const SweepReceiver& receive) {
-  const Model sized = model.sized_for(options.simulate.set);
-  const DrawnNoise noise(*Access::equations(sized), options);
-  return sweep(
-      Access::equations(sized), checked_study(sized, data, options), noise.options(),
-      [&](const Sweep& part) { noise.is_drawn() ? receive(noise.measured(part)) : receive(part); });
+  return sweep_in_parts(model, data, options, receive, false);
 }
 
 Bands sweep_bands(const Model& model, const Data& data, const SweepOptions& options,
@@ -108,9 +116,7 @@ Bands sweep_bands(const Model& model, const Data& data, const SweepOptions& opti
     collector.add(part);
     if (receive) receive(part);
   };
-  const Model sized = model.sized_for(options.simulate.set);
-  std::vector<std::string> warnings =
-      sweep(Access::equations(sized), checked_study(sized, data, options), options, collect, true);
+  std::vector<std::string> warnings = sweep_in_parts(model, data, options, collect, true);
   return labelled(collector.result(), model, options, std::move(warnings));
 }
 

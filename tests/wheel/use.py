@@ -20,7 +20,8 @@ comp = 'xmlns:comp="http://www.sbml.org/sbml/level3/version1/comp/version1" comp
 Path("outer.xml").write_text(
     head.replace("<sbml ", f"<sbml {comp} ")
     + '<model id="outer"><comp:listOfSubmodels><comp:submodel comp:id="a" comp:modelRef="decay"/>'
-    + '</comp:listOfSubmodels></model><comp:listOfModelDefinitions><comp:modelDefinition id="decay">'
+    + "</comp:listOfSubmodels></model>"
+    + '<comp:listOfModelDefinitions><comp:modelDefinition id="decay">'
     + f"{inner}</comp:modelDefinition></comp:listOfModelDefinitions></sbml>"
 )
 assert math.isclose(

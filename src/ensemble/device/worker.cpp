@@ -76,7 +76,6 @@ DeviceWorker::DeviceWorker(const std::shared_ptr<const Equations>& model, const 
       pool_(options.threads),
       workers_(pool_.size()),
       device_(options.device) {
-  if (std::ranges::count(options.draw, "noise") > 0) refuse_device("drawn noise");
   heading_ = workers_[0].emplace(model, study, design, options_).solve(0, 0);
   heading_.device = device_.name();
 
