@@ -46,7 +46,7 @@ add_layer(expr USES base)
 add_layer(codegen USES expr)
 add_layer(model USES expr numeric)
 add_layer(lower USES model)
-add_layer(formats USES model)
+add_layer(formats COLD modelica USES model)
 add_layer(integrate USES lower codegen OPTIONS ${hot_options}
   FUSED polynomial.cpp methods/corrector.cpp methods/hermite.cpp methods/multistep.cpp
         methods/plan_on_arrays.cpp methods/radau.cpp methods/two_point_taylor.cpp

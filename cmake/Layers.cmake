@@ -42,10 +42,17 @@ endfunction()
 
 # The target odesmith_FOLDER. FUSED names files, within the folder, whose arithmetic has no twin on
 # the tape. The compiler may fuse their products and sums, and does so in every kind of build.
+# COLD names subfolders in which no solve spends its time.
 function(add_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 the "" "" "USES;PUBLIC;OPTIONS;FUSED")
+  cmake_parse_arguments(PARSE_ARGV 1 the "" "" "USES;PUBLIC;OPTIONS;FUSED;COLD")
   add_headers(${folder} USES ${the_USES} PUBLIC ${the_PUBLIC})
   file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/${folder}/*.cpp)
+  foreach(subfolder IN LISTS the_COLD)
+    set(cold ${sources})
+    list(FILTER cold INCLUDE REGEX "^src/${folder}/${subfolder}/")
+    list(REMOVE_ITEM sources ${cold})
+    add_objects(odesmith_${subfolder} ${folder} SOURCES ${cold} OPTIONS ${cold_options})
+  endforeach()
   if(the_FUSED)
     list(TRANSFORM the_FUSED PREPEND src/${folder}/)
     list(REMOVE_ITEM sources ${the_FUSED})

@@ -65,3 +65,8 @@ install_wheel() {
     ${CI:+--config-settings=cmake.define.ODESMITH_WERROR=ON} "$root" >&2
   "${pip[@]}" install --force-reinstall --no-deps "$root"/build/dist/odesmith-*.whl >&2
 }
+
+install_modelica_library() {
+  [ -d "$root/build/msl" ] ||
+    micromamba create --quiet --yes --prefix "$root/build/msl" --channel conda-forge omsl=3.2.3
+}

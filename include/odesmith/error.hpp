@@ -42,6 +42,7 @@ struct Failure {
     no_steady_state,
     no_steady_start,
     bad_dose,
+    failed_assertion,
   };
 
   Reason reason;

@@ -39,10 +39,11 @@ std::shared_ptr<const Equations> timed(ParsedModel parsed, const Stopwatch& stop
   return std::make_shared<Equations>(std::move(equations));
 }
 
-std::shared_ptr<const Equations> read_model(const Source& source, const std::string& name) {
+std::shared_ptr<const Equations> read_model(const Source& source, const std::string& name,
+                                            const std::string& encoding = {}) {
   const Stopwatch stopwatch;
   const std::string extension = extension_of(source.name());
-  if (extension == ".mo") return timed(modelica::read(source, name), stopwatch);
+  if (extension == ".mo") return timed(modelica::read(source, name, encoding), stopwatch);
   if (!name.empty())
     refuse(option("model") + ": only a Modelica file or an archive holds several models");
   if (sbml::is_sbml(source)) return timed(sbml::read(source), stopwatch);
@@ -95,8 +96,12 @@ Model Model::load(const std::filesystem::path& file, const std::string& name,
   }
   if (extension == ".yaml" || extension == ".yml")
     refuse(quote(file.string()) + " is a PEtab problem, not a model");
+  if (std::error_code ignored; std::filesystem::is_directory(file, ignored)) {
+    const Stopwatch stopwatch;
+    return Model(timed(modelica::read_folder(file, name, encoding), stopwatch));
+  }
   const combine::ModelFile opened = combine::open_model_file(file, name, encoding, ignore_fast);
-  return Model(read_model(opened.source, opened.name));
+  return Model(read_model(opened.source, opened.name, encoding));
 }
 
 Model Model::read(const std::string& file, std::string_view text, const std::string& name) {

@@ -92,6 +92,7 @@ void Integrator::finish() {
 void Integrator::record_end() {
   rows_.flush();
   const double t = clock_.time();
+  events_.end(t);
   const std::vector<double>& times = trajectory_->times;
   if (!trajectory_->breakdown) recorder_.record_due(t, 0, SIZE_MAX);
   if (trajectory_->stopped && (times.empty() || !same_instant(times.back(), t)))

@@ -200,6 +200,7 @@ inline bool Integrator::judge_special(const Attempt& attempt, Step& step) {
 // Tells the error weights, the survey, the events, the rows and the choice of method of a step.
 [[gnu::always_inline]] inline void Integrator::notify(const Step& step) {
   weights_.after_step();
+  events_.watch_bounds(clock_.time());
   if (job_->survey) recorder_.survey(clock_.time());
   if (growth_.is_sample_due(clock_.time())) [[unlikely]]
     growth_.sample(selector_.stepper(), clock_.time(), step.size);

@@ -41,6 +41,7 @@ void Trajectory::clear() {
   steps.clear();
   method_changes.clear();
   true_at_start.clear();
+  notices.clear();
   sunk.clear();
   jumps.clear();
   sizes.clear();
@@ -81,6 +82,7 @@ void Trajectory::prepend(const Trajectory& backward, std::size_t skipped, std::s
 void Trajectory::take_findings(const Trajectory& longer) {
   if (first_method.empty()) first_method = longer.first_method;
   true_at_start = longer.true_at_start;
+  notices = longer.notices;
   dead_landing = longer.dead_landing;
   ambiguous_guess = longer.ambiguous_guess;
   stopped = longer.stopped;

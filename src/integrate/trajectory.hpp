@@ -31,7 +31,7 @@ struct Breakdown {
   std::optional<std::size_t> event{};  // The one to blame.
   std::optional<Contact> contact{};    // With this, the run could go on.
   double step = 0;                     // The mean step of a run that makes no progress.
-  std::string reason{};                // Why there is no steady state.
+  std::string reason{};                // Why there is no steady state, or an assertion's text.
 };
 
 struct MethodChange {
@@ -71,6 +71,7 @@ struct Trajectory {
   std::optional<Breakdown> breakdown;
   bool stopped = false;                    // An event ended the run, at its last row.
   std::vector<std::size_t> true_at_start;  // Events that did not fire for that reason.
+  std::vector<std::string> notices;        // Of assertions that only warn, and of bounds.
   // An event that stopped a motion, which then went on through.
   std::optional<std::size_t> dead_landing;
   // An algebraic state whose guess lay between two roots.

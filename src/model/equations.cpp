@@ -87,6 +87,9 @@ std::size_t require_parameter(const Equations& model, std::string_view name,
   }
   std::vector<std::string> names;
   for (const Parameter& parameter : model.parameters) {
+    if (parameter.is_final && parameter.name == name)
+      refuse(parameter.span, fmt::format("{}: {} is final", asker, quote(name)),
+             "set the parameters that it follows from");
     if (parameter.is_public()) names.push_back(parameter.name);
   }
   refuse(message, suggestion(name, names));
@@ -164,7 +167,7 @@ void require_finite(const Equations& model, std::span<const double> values) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (std::isfinite(values[i])) continue;
     const Parameter& parameter = model.parameters[i];
-    if (!parameter.is_public()) {
+    if (!parameter.is_public() && !parameter.is_final) {
       refuse(parameter.span,
              "the equations at the start gave no value for " + quote(parameter.name),
              "they may have no solution; else give a start value nearer to it");
@@ -226,7 +229,7 @@ std::vector<Output> all_outputs(const Equations& model) {
   std::vector<Output> list = variables(model);
   for (const Input& input : model.inputs) list.push_back({&input, input.value});
   for (std::size_t i = 0; i < model.parameters.size(); ++i) {
-    if (!model.parameters[i].is_public()) continue;
+    if (!model.parameters[i].is_public() && !model.parameters[i].is_final) continue;
     list.push_back({&model.parameters[i], Slot{Argument::parameter, i}});
   }
   return list;

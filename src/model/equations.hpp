@@ -49,6 +49,7 @@ struct Parameter : Quantity {
   };
   Role role = Role::ordinary;
   Id value = Graph::zero;  // It reads only earlier parameters.
+  bool is_final = false;   // An internal one that the model names, and that can be a column.
 
   bool has_bounds() const {
     return std::isfinite(min) || std::isfinite(max) || min_formula || max_formula;
@@ -123,6 +124,10 @@ struct Loop {
 /// The one model that every format becomes. Expressions read the time, states and parameters.
 struct Equations {
   Source source;
+  std::vector<Source> libraries;  // The other files that its spans point into.
+  /// The full name of a Modelica model. Its instants follow that language's event iteration.
+  std::string class_name;
+  std::optional<std::size_t> terminal;  // The parameter that is 1 at the end of a run.
   Graph graph;
   Quantity time{.name = "t"};
   double start = 0;  // The time at which the initial values hold.
@@ -153,6 +158,7 @@ struct Equations {
   std::map<std::string, std::string> dotted;  // What names with Newton's dots stand for.
   NameIndex parameter_places;                 // Hints for `find_parameter`.
 
+  bool iterates_events() const { return !class_name.empty(); }
   /// Whether boundary conditions have still to determine some initial values.
   bool has_open_start() const { return boundary && !boundary->open.empty(); }
 };

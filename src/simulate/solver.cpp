@@ -203,9 +203,8 @@ const sampled::SampledDriver* Solver::sampled() const {
 }
 
 std::vector<std::string> event_warnings(const Equations& model, const Trajectory& trajectory) {
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = trajectory.notices;
   const auto line = [&](std::size_t event) { return model.events[event].span.line(); };
-  warnings.reserve(trajectory.true_at_start.size());
   for (const std::size_t event : trajectory.true_at_start) {
     warnings.push_back(fmt::format(
         "the condition on line {} is already true at the start, so it does not fire there",
