@@ -138,6 +138,7 @@ std::string describe(const Breakdown& breakdown, const Equations& model) {
       return fmt::format("from {} on, {} would be read in the future; a delay must not be negative",
                          when, breakdown.variable.empty() ? "a value" : name);
     case Cause::bad_dose:
+    case Cause::failed_assertion:
     case Cause::no_steady_state:
     case Cause::no_steady_start: return breakdown.reason;
     case Cause::no_boundary_solution: break;  // No single run ends this way.

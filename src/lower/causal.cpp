@@ -1,13 +1,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
+#include <unordered_map>
 
 #include "base/text.hpp"
+#include "lower/discrete.hpp"
 #include "lower/index_reduction.hpp"
 #include "lower/initial.hpp"
 #include "lower/linear.hpp"
 #include "lower/sort.hpp"
 #include "lower/tearing.hpp"
+#include "lower/varying_loop.hpp"
 
 namespace odesmith {
 namespace {
@@ -42,6 +46,7 @@ class Sorter {
     choose_states();
     sorted_.values = resolve(false);
     fill_model(sorted_.constraints.empty() ? sorted_.values : resolve(true));
+    if (model_.iterates_events()) inline_discrete_variables(model_, dae_, sorted_);
     solve_initial_values(model_, dae_, sorted_);
   }
 
@@ -61,7 +66,7 @@ class Sorter {
   // Sorting takes a past value for known, and would lose a history or a steady start with its
   // state.
   void require_plain_states() const {
-    if (!model_.delay && model_.steady_start.empty()) return;
+    if (model_.iterates_events() || (!model_.delay && model_.steady_start.empty())) return;
     const auto reduced = std::ranges::max_element(system_.depths);
     if (reduced != system_.depths.end() && *reduced > 0) {
       refuse(system_.spans[static_cast<std::size_t>(reduced - system_.depths.begin())],
@@ -113,8 +118,75 @@ class Sorter {
            "one of them may follow from the others, or a factor may be zero");
   }
 
+  // Constraints that leave no freedom need no projection, and those that switch allow none. For
+  // them one choice of states is made, and the other variables become algebraic.
+  void take_fixed_choices(Sample& sample, Block& stage) {
+    std::erase_if(stage.unknowns, [&](std::size_t v) { return definitions_[v].has_value(); });
+    const SparseRows rows = jacobian_by(graph_, stage.residuals, stage.unknowns);
+    const std::size_t count = rows.size();
+    Adjacency neighbours(count + stage.unknowns.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      for (const SparseEntry& entry : rows[i]) {
+        neighbours[i].push_back(count + entry.column);
+        neighbours[count + entry.column].push_back(i);
+      }
+    }
+    Block rest;
+    for (const auto& group : strong_components(neighbours)) {
+      Block block;
+      for (const std::size_t k : group) {
+        if (k >= count) {
+          block.unknowns.push_back(stage.unknowns[k - count]);
+          continue;
+        }
+        block.rows.push_back(stage.rows[k]);
+        block.residuals.push_back(stage.residuals[k]);
+      }
+      const bool switches =
+          std::ranges::any_of(block.residuals, [&](Id id) { return can_jump(id); });
+      if (!block.rows.empty() && (switches || block.unknowns.size() == block.rows.size())) {
+        solve_for_dummies(sample, block);
+        continue;
+      }
+      std::ranges::copy(block.rows, std::back_inserter(rest.rows));
+      std::ranges::copy(block.residuals, std::back_inserter(rest.residuals));
+      std::ranges::copy(block.unknowns, std::back_inserter(rest.unknowns));
+    }
+    std::ranges::sort(rest.unknowns);
+    stage = std::move(rest);
+  }
+
+  void solve_for_dummies(Sample& sample, const Block& block) {
+    const SparseRows rows = jacobian_by(graph_, block.residuals, block.unknowns);
+    std::vector<std::size_t> order(block.unknowns.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t k) {
+      const Variable& variable = dae_.variables[block.unknowns[k]];
+      return std::pair(variable.preference, variable.kind);
+    });
+    // The variables take rows in that order, and those that find none stay states.
+    Matching by_variable;
+    by_variable.row_of.resize(rows.size());
+    for (const auto& column : transposed(rows, order.size())) {
+      auto& list = by_variable.rows.emplace_back();
+      for (const SparseEntry& entry : column) list.push_back(entry.column);
+    }
+    for (const std::size_t k : order) by_variable.augment(k);
+    Matching matching;
+    matching.row_of.resize(dae_.variables.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (!by_variable.row_of[i]) refuse_singular(block);
+      matching.row_of[block.unknowns[*by_variable.row_of[i]]] = i;
+    }
+    for (Block& part : sort_blocks(graph_, block.residuals, matching)) {
+      for (std::size_t& row : part.rows) row = block.rows[row];
+      solve_block(sample, part);
+    }
+  }
+
   void solve_constraints(Sample& sample, Block& stage) {
     tear(graph_, dae_, sample, SIZE_MAX, stage, definitions_);
+    if (model_.iterates_events()) take_fixed_choices(sample, stage);
     if (stage.rows.empty()) return;
     const SparseRows columns =
         transposed(jacobian_by(graph_, stage.residuals, stage.unknowns), stage.unknowns.size());
@@ -160,10 +232,48 @@ class Sorter {
     return true;
   }
 
+  // Whether it changes only at events, given the variables that have been solved for.
+  bool is_stepwise(Id root) {
+    for (std::vector<Id> pending{root}; !pending.empty();) {
+      const Id id = pending.back();
+      const Node node = graph_[id];
+      const auto definition =
+          node.is_symbol(Argument::state) ? definitions_[node.slot().index] : std::nullopt;
+      std::vector<Id> needs(node.operands().begin(), node.operands().end());
+      if (definition) needs = {*definition};
+      if (node.is_parameter_only() || is_comparison(node.op) || node.op == Op::floor) needs.clear();
+      const std::size_t depth = pending.size();
+      std::ranges::copy_if(needs, std::back_inserter(pending),
+                           [&](Id need) { return !stepwise_.contains(need); });
+      if (pending.size() > depth) {
+        stepwise_[id] = false;  // Until its needs are known, so that a cycle ends.
+        continue;
+      }
+      const bool is_leaf = node.op == Op::symbol && !definition && !node.is_parameter_only();
+      stepwise_[id] =
+          !is_leaf && std::ranges::all_of(needs, [&](Id need) { return stepwise_[need]; });
+      pending.pop_back();
+    }
+    return stepwise_[root];
+  }
+
+  // Ideal switches and friction make linear loops whose coefficients change.
+  bool solve_varying(const Block& block) {
+    const auto& [residuals, places, unknowns] = block;
+    if (!is_linear(graph_, residuals, unknowns)) return false;
+    std::vector<Id> right = with_values(graph_, residuals, unknowns);
+    for (Id& entry : right) entry = graph_.make(Op::neg, entry);
+    const std::vector<Id> values =
+        solve_varying_loop(graph_, jacobian_by(graph_, residuals, unknowns), right,
+                           [&](Id id) { return is_stepwise(id); });
+    for (std::size_t k = 0; k < values.size(); ++k) definitions_[unknowns[k]] = values[k];
+    return !values.empty();
+  }
+
   void solve_block(Sample& sample, Block& block) {
     if (solve_linear(sample, block)) return;
     tear(graph_, dae_, sample, max_chain_in_loop, block, definitions_);
-    if (solve_linear(sample, block)) return;
+    if (solve_linear(sample, block) || (model_.iterates_events() && solve_varying(block))) return;
     Matching matching;
     matching.row_of.resize(block.unknowns.size());
     for (const auto& row : jacobian_by(graph_, block.residuals, block.unknowns)) {
@@ -223,19 +333,22 @@ class Sorter {
     };
   }
 
+  bool can_jump(Id residual) const {
+    const auto used = symbols_in(graph_, residual, Argument::parameter);
+    for (const Event& event : model_.events) {
+      for (const auto& [slot, value] : event.assignments) {
+        if (slot.argument == Argument::parameter && std::ranges::binary_search(used, slot.index))
+          return true;
+      }
+    }
+    return std::ranges::any_of(std::array{Op::less, Op::less_equal, Op::floor},
+                               [&](Op op) { return switches_by(residual, op); });
+  }
+
   // A jump would leave the states off the constraints, where the true motion has an impact.
   void require_smooth(const Block& constraints) const {
     for (std::size_t k = 0; k < constraints.rows.size(); ++k) {
-      const std::array residual{constraints.residuals[k]};
-      bool jumps = std::ranges::any_of(std::array{Op::less, Op::less_equal, Op::floor},
-                                       [&](Op op) { return switches_by(residual[0], op); });
-      const auto used = symbols_in(graph_, residual[0], Argument::parameter);
-      for (const Event& event : model_.events) {
-        for (const auto& [slot, value] : event.assignments)
-          jumps |=
-              slot.argument == Argument::parameter && std::ranges::binary_search(used, slot.index);
-      }
-      if (jumps) {
+      if (can_jump(constraints.residuals[k])) {
         refuse(system_.spans[constraints.rows[k]],
                "a nonlinear constraint that switches during the run is not supported");
       }
@@ -290,6 +403,7 @@ class Sorter {
   ReducedSystem system_;
   Definitions definitions_, projections_, residual_of_;
   std::vector<std::size_t> state_of_;
+  std::unordered_map<Id, bool> stepwise_;
   Sorted sorted_;
 };
 

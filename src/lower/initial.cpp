@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "lower/index_reduction.hpp"
@@ -17,6 +18,7 @@ namespace {
 using Start = Variable::Start;
 
 constexpr double same_value = 1e-9;
+constexpr const char* surplus_hint = "remove one, or set fixed = false on a variable";
 
 // The unknowns are the states and, after them, the free parameters.
 class Initializer {
@@ -33,6 +35,13 @@ class Initializer {
       unknown_of_[free.index] = guesses_.size();
       guesses_.push_back(model.parameters[free.index].value);
     }
+    for (const Event& event : model.events) {
+      for (const auto& [slot, value] : event.assignments) {
+        if (event.phase == Event::Phase::advancing && graph_.constant_value(value))
+          flags_.insert(slot.index);
+      }
+    }
+    if (model.terminal) flags_.insert(*model.terminal);
     matching_.row_of.resize(guesses_.size());
     values_.resize(guesses_.size());
   }
@@ -59,8 +68,10 @@ class Initializer {
     return substitute(graph_, expression, [&](Slot slot) -> std::optional<Id> {
       if (slot.argument == Argument::time) return graph_.constant(model_.start);
       const auto place = unknown_of_.find(slot.index);
-      if (slot.argument != Argument::parameter || place == unknown_of_.end()) return std::nullopt;
-      return unknown(place->second);
+      if (slot.argument != Argument::parameter) return std::nullopt;
+      if (place != unknown_of_.end()) return unknown(place->second);
+      if (flags_.contains(slot.index)) return model_.parameters[slot.index].value;
+      return std::nullopt;
     });
   }
 
@@ -81,20 +92,20 @@ class Initializer {
 
   bool add_start(std::size_t v) {
     Variable& variable = dae_.variables[v];
+    if (graph_[at_start(variable.start)].reads(Argument::state))
+      return add(graph_.make(Op::sub, sorted_.values[v], variable.start), variable.span);
     if (!add(sorted_.values[v], variable.span)) return false;
     residuals_.back() = graph_.make(Op::sub, residuals_.back(), start_parameter(model_, variable));
     return true;
   }
 
-  [[noreturn]] void refuse_surplus() const {
+  std::string surplus_message() const {
     std::vector<Span> rivals;
     rivals.reserve(matching_.reached.size());
     for (const std::size_t column : matching_.reached)
       rivals.push_back(spans_[matching_.row_of[column].value_or(0)]);
-    refuse(spans_.back(),
-           "too many initial conditions: this one has nothing left to determine" +
-               (rivals.empty() ? "" : " after those on " + lines_in_words(rivals)),
-           "remove one, or set fixed = false on a variable");
+    return "too many initial conditions: this one has nothing left to determine" +
+           (rivals.empty() ? "" : " after those on " + lines_in_words(rivals));
   }
 
   void add_model_equations() {
@@ -104,6 +115,13 @@ class Initializer {
     for (const Block& block : sorted_.constraints) {
       for (const Id residual : block.residuals) add(residual, quantity(block.unknowns[0]).span);
     }
+    for (const Event& event : model_.events) {
+      if (event.phase != Event::Phase::relations && event.phase != Event::Phase::bodies) continue;
+      for (const auto& [slot, value] : event.assignments) {
+        add(graph_.make(Op::sub, graph_.symbol(slot.argument, slot.index), value),
+            model_.parameters[slot.index].span);
+      }
+    }
   }
 
   void add_conditions() {
@@ -111,7 +129,10 @@ class Initializer {
       if (dae_.variables[v].kind == Start::fixed && !add_start(v)) overruled_.push_back(v);
     }
     for (const auto& [left, right, span] : dae_.initial_equations) {
-      if (!add(in_states(graph_.make(Op::sub, left, right)), span)) refuse_surplus();
+      if (add(in_states(graph_.make(Op::sub, left, right)), span)) continue;
+      if (!model_.iterates_events()) refuse(span, surplus_message(), surplus_hint);
+      surplus_.push_back(
+          {{at_start(in_states(left)), at_start(in_states(right)), span}, surplus_message()});
     }
   }
 
@@ -167,12 +188,14 @@ class Initializer {
   std::vector<Block> needed_blocks() {
     std::vector<bool> needed(guesses_.size(), true);
     for (std::size_t i = 0; i < n_; ++i) needed[i] = !model_.states[i].algebraic;
+    for (std::size_t i = n_; i < needed.size(); ++i)
+      needed[i] = !dae_.free_parameters[i - n_].is_discrete;
     const auto need = [&](Id expression) {
       for (const std::size_t i : symbols_in(graph_, expression, Argument::state)) needed[i] = true;
     };
     for (const std::size_t v : overruled_) need(sorted_.values[v]);
-    for (const FreeParameter& free : dae_.free_parameters)
-      need(in_states(free.latched.value_or(Graph::zero)));
+    for (const auto& [equation, message] : surplus_)
+      need(graph_.make(Op::sub, equation.left, equation.right));
     std::vector<Block> blocks = sort_blocks(graph_, residuals_, matching_);
     for (std::size_t k = blocks.size(); k-- > 0;) {
       if (std::ranges::any_of(blocks[k].unknowns, [&](std::size_t i) { return needed[i]; })) {
@@ -289,6 +312,14 @@ class Initializer {
   }
 
   void note_overruled() {
+    // Libraries often state one condition twice, which does no harm where both agree.
+    for (const auto& [equation, message] : surplus_) {
+      const Expr left(graph_, solved(equation.left, equation.span));
+      const Expr right(graph_, solved(equation.right, equation.span));
+      model_.requirements.push_back(
+          {call(Op::less_equal, call(Op::abs, left - right), same_value * call(Op::abs, left)).id,
+           equation.span, message, surplus_hint});
+    }
     for (const std::size_t v : overruled_) {
       Variable& variable = dae_.variables[v];
       const Expr given(graph_, start_parameter(model_, variable));
@@ -311,10 +342,9 @@ class Initializer {
     std::map<std::size_t, Id> replacement;
     for (std::size_t k = 0; k < dae_.free_parameters.size(); ++k) {
       const FreeParameter& free = dae_.free_parameters[k];
-      const Id value = free.latched ? at_start(in_states(*free.latched)) : unknown(n_ + k);
+      if (!values_[n_ + k]) continue;
       replacement[free.index] =
-          add_parameter(model_, internal_name(n_ + k), Parameter::Role::internal,
-                        solved(value, quantity(n_ + k).span));
+          add_parameter(model_, internal_name(n_ + k), Parameter::Role::internal, *values_[n_ + k]);
     }
     const Binding binding = [&](Slot slot) -> std::optional<Id> {
       const auto place = replacement.find(slot.index);
@@ -339,6 +369,8 @@ class Initializer {
   std::size_t n_;
   std::vector<Id> guesses_;
   std::map<std::size_t, std::size_t> unknown_of_;  // The key is a free parameter.
+  std::set<std::size_t> flags_;  // Parameters such as initial(), whose value at the start is plain.
+  std::vector<std::pair<Equality, std::string>> surplus_;
   std::vector<Id> residuals_;
   std::vector<Span> spans_;
   Matching matching_;

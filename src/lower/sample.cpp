@@ -19,8 +19,11 @@ double irregular(std::size_t index) {
 
 Sample::Sample(const Equations& model, std::vector<Id> guesses)
     : model_(model), guesses_(std::move(guesses)) {
-  for (const Parameter& one : model.parameters)
+  for (const Parameter& one : model.parameters) {
     changing_.push_back(one.role == Parameter::Role::from_data);
+    is_open_.push_back(model.iterates_events() && one.role == Parameter::Role::internal &&
+                       !one.is_final && one.value == Graph::zero);
+  }
   for (const Event& event : model.events) {
     for (const Assignment& assignment : event.assignments) {
       if (assignment.slot.argument == Argument::parameter) changing_[assignment.slot.index] = true;
@@ -40,7 +43,11 @@ double Sample::parameter(std::size_t index) {
 }
 
 double Sample::symbol(Slot slot) {
-  if (slot.argument == Argument::parameter) return parameter(slot.index);
+  if (slot.argument == Argument::parameter) {
+    const double value = parameter(slot.index);
+    const bool is_unguessed = value == 0 && slot.index < is_open_.size() && is_open_[slot.index];
+    return is_unguessed ? irregular(slot.index) : value;
+  }
   if (slot.argument == Argument::time) return model_.start + displacement;
   const bool has_guess = slot.argument == Argument::state && slot.index < guesses_.size();
   const double guess = evaluate(model_.graph, std::array{has_guess ? guesses_[slot.index] : 0},

@@ -24,6 +24,7 @@ class Sample {
   std::vector<Id> guesses_;
   std::vector<double> parameters_, values_;
   std::vector<bool> changing_;  // Whether a run changes each of the model's first parameters.
+  std::vector<bool> is_open_;   // Whether its value is only a placeholder.
   std::vector<bool> varies_;
 };
 

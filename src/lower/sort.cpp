@@ -74,7 +74,6 @@ Equations sort_equations(ParsedModel parsed) {
   const std::vector<State> written = std::exchange(model.states, {});
   if (parsed.dae) make_causal(model, std::move(*parsed.dae));
   renumber_balances(model, written);
-  if (parsed.first_when) order_assignments(model, *parsed.first_when);
   return std::move(model);
 }
 

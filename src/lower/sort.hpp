@@ -12,8 +12,4 @@ Equations sort_equations(ParsedModel parsed);
 /// derived variables and events are in terms of the variables before, and of the states after.
 void make_causal(Equations& model, Dae dae);
 
-/// Orders the when-equations from `first` on. An assignment reads the new values of those beside
-/// it, except under `pre`, and an event acts after those whose results it reads.
-void order_assignments(Equations& model, std::size_t first);
-
 }  // namespace odesmith

@@ -31,6 +31,7 @@ class Lowering {
     system_.slots += system_.directions * model_.steady_start.size();
     resolve_parameters();
     copy_equations();
+    if (model_.iterates_events()) copy_bounds();
     hold_discontinuities();
     apply_remedies();
     add_crossing_rates();
@@ -103,6 +104,27 @@ class Lowering {
     system_.schedule_shifts.resize(model_.events.size());
     for (Event& event : system_.events) {
       for (Id* id : event.expressions()) *id = as_in_run(std::array{*id})[0];
+    }
+  }
+
+  void copy_bounds() {
+    std::vector<Id> roots;
+    for (const auto& [quantity, place] : variables(model_)) {
+      const Slot* slot = std::get_if<Slot>(&place);
+      const Id value =
+          slot != nullptr ? graph_.symbol(slot->argument, slot->index) : std::get<Id>(place);
+      const auto add = [&, of = quantity](double limit, std::optional<Id> formula, bool is_min) {
+        if (!std::isfinite(limit)) return;
+        system_.bounds.push_back({.quantity = of, .is_min = is_min});
+        roots.insert(roots.end(), {value, formula.value_or(graph_.constant(limit))});
+      };
+      add(quantity->min, quantity->min_formula, true);
+      add(quantity->max, quantity->max_formula, false);
+    }
+    roots = as_in_run(roots);
+    for (std::size_t k = 0; k < system_.bounds.size(); ++k) {
+      system_.bounds[k].value = roots[2 * k];
+      system_.bounds[k].limit = roots[2 * k + 1];
     }
   }
 
@@ -183,6 +205,7 @@ class Lowering {
         when->condition = rewrite(graph_, std::array{when->condition}, hold)[0];
       }
     }
+    if (model_.iterates_events()) return hold_in_iteration(hold);
     const Rule take_side = [this](Id id) { return with_side_of_crossing(id); };
     for (Event& event : system_.events) {
       if (model_.delay && event.queued && event.queued->priority)
@@ -195,6 +218,34 @@ class Lowering {
     if (!model_.delay) return;
     system_.outputs = with_past_values(system_.outputs, hold);
     delays_.finish();
+  }
+
+  // The relations of discrete equations and assertions cause events. Those of when-equations and
+  // outputs do not, but where one is held anyway they take that value, so that all agree.
+  void hold_in_iteration(const Rule& hold) {
+    std::vector<Id*> causing;
+    std::vector<Id*> others;
+    for (Event& event : system_.events) {
+      const bool causes =
+          event.phase != Event::Phase::bodies && event.phase != Event::Phase::acting;
+      std::ranges::copy(event.expressions(), std::back_inserter(causes ? causing : others));
+    }
+    for (Id& output : system_.outputs) others.push_back(&output);
+    for (Bound& bound : system_.bounds) others.push_back(&bound.value);
+    const auto rewrite_all = [&](const std::vector<Id*>& places, const auto& pass) {
+      std::vector<Id> roots(places.size());
+      std::ranges::transform(places, roots.begin(), [](const Id* place) { return *place; });
+      roots = pass(roots);
+      for (std::size_t k = 0; k < roots.size(); ++k) *places[k] = roots[k];
+    };
+    const auto holding = [&](std::span<const Id> roots) { return rewrite(graph_, roots, hold); };
+    rewrite_all(causing, holding);
+    if (model_.delay) {
+      rewrite_all(others, [&](std::span<const Id> roots) { return with_past_values(roots, hold); });
+      delays_.finish();
+    }
+    adds_crossings_ = false;
+    rewrite_all(others, holding);
   }
 
   void apply_remedies() {

@@ -25,6 +25,13 @@ struct ZeroCrossing {
 /// Compares held values, which are NaN where an event function is undefined.
 inline bool identical(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
+/// A variable's `min` or `max`.
+struct Bound {
+  const Quantity* quantity;
+  Id value, limit;
+  bool is_min;
+};
+
 struct SystemRequest {
   std::vector<bool> given;          // Whether the caller sets each parameter, not its definition.
   std::vector<std::size_t> varied;  // The given parameters to carry sensitivities for.
@@ -66,6 +73,7 @@ struct System {
   std::vector<std::vector<Id>> schedule_shifts;  // How each event's period and start move.
   // In these, `before` reads the earlier states and then the slots from the work argument.
   std::vector<Id> outputs;
+  std::vector<Bound> bounds;  // Only those of a Modelica model are watched.
 };
 
 /// A bound on the size of the terms that make up each root, which sets its rounding error.

@@ -32,8 +32,8 @@ struct Equality {
 /// A placeholder among the model's parameters, whose value is found at the start.
 struct FreeParameter {
   std::size_t index;
-  bool has_default = false;     // Its definition is its value if no equation determines one.
-  std::optional<Id> latched{};  // Once the start is found, it takes this value instead.
+  bool has_default = false;  // Its definition is its value if no equation determines one.
+  bool is_discrete = false;  // The run finds it too, so a guess serves if nothing else needs it.
 };
 
 /// Equations as they were written: in any order, and solved for nothing.
@@ -68,8 +68,6 @@ struct ParsedModel {
   std::optional<std::vector<Constraint>> constraints{};
   /// The equations in any form. They serve where the first form is absent or has a higher index.
   std::optional<Dae> dae{};
-  /// The events from this one on are when-equations, whose assignments hold all at once.
-  std::optional<std::size_t> first_when{};
 };
 
 }  // namespace odesmith

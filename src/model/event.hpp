@@ -34,12 +34,31 @@ struct Event {
     bool leads = false;  // The events after it in the list see only what it leaves behind.
   };
 
+  /// The part that it plays in Modelica's event iteration, where no trigger sets it off.
+  enum class Phase : std::uint8_t {
+    triggered,  // It plays none.
+    relations,  // It gives discrete variables their values, until those stay as they are.
+    bodies,     // The same for when-equations, whose own relations cause no events.
+    acting,     // At the end of each round, if its guard holds.
+    advancing,  // Between rounds, it gives `pre` its values.
+    settled,    // At the end of the instant, if its guard holds.
+  };
+  /// What a failed assertion says. The `values` go between the pieces of text.
+  struct Report {
+    std::vector<std::string> pieces;
+    std::vector<Id> values{};
+    bool ends_run = true;
+  };
+
   std::variant<When, Every, On> trigger;
   std::vector<Assignment> assignments;
   bool stops = false;
   Span span;
   std::optional<Queued> queued{};
   bool only_counts = false;  // It acts as a run meets it, whichever way that goes.
+  Phase phase = Phase::triggered;
+  Id guard = Graph::zero;
+  std::optional<Report> report{};
 
   bool is_undone_backwards() const { return !assignments.empty() && !only_counts; }
 
@@ -52,6 +71,9 @@ struct Event {
     if (auto* every = std::get_if<Every>(&trigger))
       list.insert(list.end(), {&every->period, &every->from, &every->to});
     if (queued && queued->priority) list.push_back(&*queued->priority);
+    if (phase != Phase::triggered) list.push_back(&guard);
+    for (std::size_t k = 0; report && k < report->values.size(); ++k)
+      list.push_back(&report->values[k]);
     return list;
   }
 };

@@ -86,6 +86,10 @@ class UnitCheck {
   }
 
   void warn(const std::string& problem) {
+    // A library's own equations are not the user's to mend.
+    if (reporting_ && !model_.libraries.empty() &&
+        reporting_->file != model_.source.span(0, 0).file)
+      return;
     if (!reporting_ || warned_.size() > max_warnings || !warned_.insert(reporting_->begin).second)
       return;
     model_.warnings.push_back(

@@ -5,6 +5,7 @@ import random
 from math import cos, exp, sin, sqrt
 
 import pytest
+from cases import check_case, load_cases
 from harness import DATA, odesmith, read_rows
 
 MODELS = DATA / "modelica"
@@ -60,6 +61,14 @@ def test_the_pendulum_keeps_its_length_and_energy_on_a_long_run():
         assert row["x"] ** 2 + row["y"] ** 2 == pytest.approx(1, abs=1e-7)
         energy = (row["vx"] ** 2 + row["vy"] ** 2) / 2 + 9.81 * row["y"]
         assert energy == pytest.approx(9.81 * 0.6, rel=1e-5)
+
+
+FAULTS = DATA / "faults" / "modelica"
+
+
+@pytest.mark.parametrize("case", load_cases(FAULTS), ids=lambda case: case["name"])
+def test_fault(case):
+    check_case(FAULTS, case)
 
 
 X = "Real x(start = 1, fixed = true);"
@@ -152,13 +161,7 @@ def test_a_hysteresis_turns_wherever_its_crossings_land(write, method, rtol):
 
 
 REFUSED = {
-    "inner Real x;": "inner and outer",
-    "Real x; algorithm x := 1;": "algorithm sections",
     "stream Real h;": "stream variables",
-    "type E = enumeration(a, b);": "enumerations",
-    "Real x if false;": "conditional components",
-    "String s;": "String variables",
-    "Real x = delay(time, 1);": "'delay'",
     "Modelica.Blocks.Sources.Sine s;": "Sources",
     "Real x = y;": "'y' is not defined",
     "Real x(strat = 1);": "did you mean 'start'",

@@ -38,6 +38,9 @@ Events::Events(Workspace& workspace, Recorder& recorder, Past* past)
     if (event.queued && !queue_) queue_ = std::make_unique<EventQueue>(workspace);
     actions_.push_back(workspace.compiled.kernel(actions));
   }
+  if (system.model->iterates_events() && (crossings_.size() > 0 || !system.events.empty()))
+    iteration_ = std::make_unique<EventIteration>(workspace, crossings_, consistency_, actions_);
+  if (!system.bounds.empty()) bounds_ = std::make_unique<BoundWatch>(workspace);
   conditions_ = workspace.compiled.kernel(conditions);
   for (std::size_t i = 0; i < crossings_.size(); ++i)
     locates_only_lags_ &= system.zero_crossings[i].is_timed || (past != nullptr && past->owns(i));
@@ -72,7 +75,43 @@ void Events::follow_switches(double t) {
     crossings_.follow(t);
 }
 
+void Events::solve_mixed(double t) {
+  for (std::size_t round = 0; round < max_rounds; ++round) {
+    if (auto breakdown = iteration_->solve(t)) {
+      trajectory_->breakdown = std::move(breakdown);
+      return;
+    }
+    if (past_ == nullptr || !past_->follow(t)) break;
+  }
+  log(RunLog::Kind::settle, 0, t);
+}
+
+// Returns whether another round of the event iteration must follow.
+bool Events::end_round(double t) {
+  if (!iteration_ || trajectory_->breakdown) return false;
+  const bool goes_on = iteration_->end_round(t, *trajectory_);
+  for (const std::size_t event : iteration_->acted()) {
+    last_fired_ = event;
+    recorder_.note_firing(event, t);
+    fired_.push_back(event);
+  }
+  is_passed_on_ &= !goes_on;
+  return goes_on;
+}
+
+void Events::end(double t) {
+  const auto terminal = workspace_.system.model->terminal;
+  if (terminal && iteration_ && !trajectory_->breakdown && direction_ > 0) {
+    recorder_.open_instant(t);
+    iteration_->advance(t);
+    workspace_.parameters[*terminal] = 1;
+    act_and_settle(t, 0);
+  }
+  if (bounds_) bounds_->report(*trajectory_);
+}
+
 void Events::make_consistent(double t) {
+  if (iteration_) return solve_mixed(t);
   follow_switches(t);
   // The unknowns may move a switch, which changes their equations.
   for (std::size_t round = 0; workspace_.system.has_algebraic && round <= crossings_.size();
@@ -94,6 +133,7 @@ void Events::note_risen_conditions(double t) {
   for_each_change(conditions_seen_, values_.data(), [&](std::size_t e) {
     const bool is_true = values_[e] != 0;
     if (is_true == (std::exchange(conditions_seen_[e], values_[e]) != 0)) return;
+    if (workspace_.system.events[e].phase != Event::Phase::triggered) return;
     if (direction_ < 0 && workspace_.system.events[e].is_undone_backwards()) {
       if (!undone_[e]) due_.push_back(e);
     } else if (!queue_ || !workspace_.system.events[e].queued) {
@@ -122,6 +162,8 @@ void Events::begin(const Forcing& forcing, Trajectory& trajectory, double t, dou
   }
   contacts_.begin();
   if (past_ != nullptr) past_->begin(t, forcing);
+  if (bounds_) bounds_->begin();
+  if (iteration_) iteration_->begin(direction);
   crossings_.begin(t, direction);
   make_consistent(t);
   if (past_ != nullptr && workspace_.system.has_algebraic) settle_prehistory(t, forcing);
@@ -140,6 +182,7 @@ void Events::begin(const Forcing& forcing, Trajectory& trajectory, double t, dou
   due_.clear();
   shifted_ = is_passed_on_ = false;
   recorder_.open_instant(t);
+  end_round(t);
   act_and_settle(t, 0);
 }
 
@@ -222,6 +265,7 @@ void Events::process(double t, double blur) {
   shifted_ = false;
   if (past_ != nullptr) pass_breaks_first(t);
   for (const Crossing& crossing : located_) shift_sensitivities(t, crossing.index);
+  if (iteration_) iteration_->advance(t);
   crossings_.touch(t, located_);
   note_risen_conditions(t);
   if (!is_at_timed_boundary()) crossings_.pass(t, located_);
@@ -316,6 +360,10 @@ void Events::act_and_settle(double t, double blur) {
       if (exhausted) fail(Cause::endless_cascade, t, std::nullopt);
       continue;
     }
+    if (end_round(t)) {
+      if (exhausted) fail(Cause::endless_cascade, t, std::nullopt);
+      continue;
+    }
     if (queue_ && take_queued(t)) {
       if (++queued > max_queued) fail(Cause::endless_cascade, t, std::nullopt);
       round = 0;
@@ -344,6 +392,8 @@ void Events::act_and_settle(double t, double blur) {
   }
   due_.clear();
 
+  if (iteration_ && !trajectory_->breakdown) iteration_->check(t, *trajectory_);
+  watch_bounds(t);
   if (shifted_) unshift_sensitivities(t);
   if (past_ != nullptr) past_->close_instant(t);
   recorder_.record_due(t, blur, SIZE_MAX);
@@ -360,6 +410,8 @@ void Events::keep(Archive& archive) {
   crossings_.keep(archive);
   time_events_.keep(archive);
   if (queue_) queue_->keep(archive);
+  if (bounds_) bounds_->keep(archive);
+  if (iteration_) iteration_->keep(archive);
 }
 
 }  // namespace odesmith

@@ -6,8 +6,10 @@
 
 #include "integrate/consistency.hpp"
 #include "integrate/delays/past.hpp"
+#include "integrate/events/bound_watch.hpp"
 #include "integrate/events/contacts.hpp"
 #include "integrate/events/event_queue.hpp"
+#include "integrate/events/iteration.hpp"
 #include "integrate/events/locator.hpp"
 #include "integrate/events/time_events.hpp"
 #include "integrate/recorder.hpp"
@@ -47,6 +49,14 @@ class Events {
   /// Rows within `blur` of `t` count as being at it.
   void process(double t, double blur);
 
+  /// After each step.
+  void watch_bounds(double t) {
+    if (bounds_) [[unlikely]]
+      bounds_->observe(t);
+  }
+  /// The run has come to its end at `t`.
+  void end(double t);
+
   void keep(Archive& archive);
 
  private:
@@ -65,6 +75,8 @@ class Events {
   bool take_queued(double t);
   void fire(std::size_t event, double t);
   void make_consistent(double t);
+  void solve_mixed(double t);
+  bool end_round(double t);
   void follow_switches(double t);
   void settle_prehistory(double t, const Forcing& forcing);
   void pass_breaks_first(double t);
@@ -87,7 +99,9 @@ class Events {
   Locator locator_;
   TimeEvents time_events_;
   Consistency consistency_;
-  std::unique_ptr<EventQueue> queue_;  // Only for a model with queued events.
+  std::unique_ptr<EventQueue> queue_;          // Only for a model with queued events.
+  std::unique_ptr<EventIteration> iteration_;  // Only for a Modelica model that switches.
+  std::unique_ptr<BoundWatch> bounds_;
   Kernel conditions_, shifts_;
   std::vector<Kernel> actions_;
   std::vector<double> values_;  // What a kernel has just computed.

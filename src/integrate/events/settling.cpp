@@ -61,6 +61,9 @@ bool Events::settle_switches(double t, double blur, bool is_exhausted) {
   consistency_.find_rates(t);
   if (const auto misaimed = crossings_.find_misaimed(t)) {
     if (t == start_) shift_sensitivities(t, misaimed);
+    if (iteration_ && !is_exhausted && crossings_.was_turned(*misaimed) &&
+        iteration_->jump(t, *misaimed))
+      return true;
     if (is_exhausted) {
       fail(Breakdown::Cause::sliding, t, misaimed, Contact{*misaimed});
     } else if (crossings_.is_turned_twice(*misaimed) && contacts_.enter({*misaimed}, t)) {

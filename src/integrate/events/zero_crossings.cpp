@@ -19,6 +19,7 @@ ZeroCrossings::ZeroCrossings(Workspace& workspace)
       seen_(size()),
       surface_(size()),
       pins_(size()),
+      locked_(size()),
       turns_(size()) {
   std::vector<Id> roots(2 * size());
   for (std::size_t i = 0; i < size(); ++i) {
@@ -78,11 +79,7 @@ bool ZeroCrossings::classify(double t, std::size_t i) {
   return !identical(std::exchange(held(i), value), value);
 }
 
-// Whether an event has changed the function by rounding alone, as one does that scales both parts
-// of a ratio. The switch must not cross again for that.
-bool ZeroCrossings::stays_on_surface(double t, std::size_t i) {
-  const auto boundary = pins_[i] ? pins_[i] : surface_[i];
-  if (!boundary || list_[i].is_timed) return false;
+double ZeroCrossings::term_size(double t, std::size_t i) {
   if (sizes_.empty()) {
     std::vector<Id> functions(size());
     std::ranges::transform(list_, functions.begin(), &ZeroCrossing::event_function);
@@ -91,26 +88,60 @@ bool ZeroCrossings::stays_on_surface(double t, std::size_t i) {
   }
   if (!std::exchange(has_sizes_, true))
     term_sizes_(workspace_.parameters.data(), workspace_.now, sizes_.data(), t);
+  return sizes_[i];
+}
+
+// Whether an event has changed the function by rounding alone, as one does that scales both parts
+// of a ratio. The switch must not cross again for that.
+bool ZeroCrossings::stays_on_surface(double t, std::size_t i) {
+  const auto boundary = pins_[i] ? pins_[i] : surface_[i];
+  if (!boundary || list_[i].is_timed) return false;
   const double distance = values_[i] - *boundary;
-  if (!(std::abs(distance) <= std::abs(seen_[i] - *boundary) + 8 * epsilon * sizes_[i]))
+  if (!(std::abs(distance) <= std::abs(seen_[i] - *boundary) + 8 * epsilon * term_size(t, i)))
     return false;
   seen_[i] = values_[i];
   set_offset(i, distance);
   return true;
 }
 
-void ZeroCrossings::follow(double t) {
+bool ZeroCrossings::follow(double t) {
+  bool any = false;
   // An event function may use the held values of earlier switches, so this ends within their
   // number.
   for (bool changed = true; changed;) {
     workspace_.refresh();
-    if (size() == 0) return;
+    if (size() == 0) return false;
     measure(t, workspace_.now);
     changed = has_sizes_ = false;
     for_each_change(seen_, values_.data(), [&](std::size_t i) {
-      if (!stays_on_surface(t, i)) changed |= classify(t, i);
+      if (!locked_[i] && !stays_on_surface(t, i)) changed |= classify(t, i);
     });
+    any |= changed;
   }
+  return any;
+}
+
+void ZeroCrossings::lock(std::size_t i, double value) {
+  locked_[i] = true;
+  held(i) = value;
+}
+
+void ZeroCrossings::unlock(std::size_t i, bool is_near) {
+  locked_[i] = false;
+  seen_[i] = values_[i];
+  const double boundary = list_[i].is_floor ? std::round(values_[i]) : 0;
+  const bool is_on = is_near || !identical(held(i), literal_value(i));
+  put_on_surface(i, is_on ? std::optional(boundary) : std::nullopt);
+  set_offset(i, is_on ? values_[i] - boundary : 0);
+}
+
+double ZeroCrossings::literal_value(std::size_t i) const {
+  return list_[i].is_floor ? std::floor(values_[i]) : sign(values_[i]);
+}
+
+bool ZeroCrossings::is_near_boundary(double t, std::size_t i) {
+  const double boundary = list_[i].is_floor ? std::round(values_[i]) : 0;
+  return std::abs(values_[i] - boundary) <= 1024 * epsilon * term_size(t, i);
 }
 
 void ZeroCrossings::touch(double t, std::span<const Crossing> crossings) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -65,13 +66,25 @@ class ZeroCrossings {
   void touch(double t, std::span<const Crossing> crossings);
   /// The values just beyond them.
   void pass(double t, std::span<const Crossing> crossings);
-  /// Follows the event functions that an event has moved.
-  void follow(double t);
+  /// Follows the event functions that an event has moved. Returns whether a held value has changed.
+  bool follow(double t);
   /// A switch on the surface whose held value disagrees with its rate; the right-hand side must be
   /// valid.
   std::optional<std::size_t> find_misaimed(double t);
   /// Turns that switch to where it is heading. If it was turned before, it rests on the surface.
   void aim(double t, std::size_t i);
+
+  /// Gives a switch a held value on trial, which `follow` leaves alone.
+  void lock(std::size_t i, double value);
+  /// Keeps that value from here on, as last measured. If that is not on its side of the boundary,
+  /// it counts as being on the surface.
+  void unlock(std::size_t i, bool is_near);
+  /// The held value that the event function calls for, as last measured.
+  double literal_value(std::size_t i) const;
+  /// Whether the event function, as last measured, is at a boundary but for rounding.
+  bool is_near_boundary(double t, std::size_t i);
+  bool was_on_surface(std::size_t i) const { return std::ranges::binary_search(touched_, i); }
+  bool was_turned(std::size_t i) const { return turns_[i] >= 1; }
 
   bool any_on_surface() const;
   bool is_on_surface(std::size_t i) const { return surface_[i].has_value(); }
@@ -98,6 +111,7 @@ class ZeroCrossings {
 
   double value_beyond(std::size_t i, double boundary, double heading) const;
   void put_on_surface(std::size_t i, std::optional<double> boundary);
+  double term_size(double t, std::size_t i);
   bool stays_on_surface(double t, std::size_t i);
   bool classify(double t, std::size_t i);
 
@@ -113,7 +127,8 @@ class ZeroCrossings {
   std::vector<double> seen_;    // Each event function when its held value was last decided.
   std::vector<std::optional<double>> surface_;  // The boundary that it is on.
   std::vector<std::optional<double>> pins_;     // The boundary that it is pinned to.
-  std::vector<int> turns_;                      // At this instant.
+  std::vector<bool> locked_;
+  std::vector<int> turns_;            // At this instant.
   std::vector<std::size_t> touched_;  // In order: those that were on the surface at this instant.
   std::vector<std::pair<double, Crossing>> planned_;
 };
