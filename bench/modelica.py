@@ -1,89 +1,103 @@
-"""Time from a .mo file to its result, against OpenModelica.
+"""Time from the command to the result on the Standard Library's examples, against OpenModelica.
 
-    micromamba create -y -p build/openmodelica -c conda-forge openmodelica
-    micromamba run -p build/openmodelica python3 -m bench.modelica [MODEL ...]
+    bench/run modelica [--every N] [--only TEXT]
 
-Both tools run at the file's own tolerance and write CSV. The time is that of the processor, child
-processes included, so that other load on the machine counts little.
+The examples are those of ../shared/msl, whose check.py judges our results. Both tools run with their
+default options, at the example's own tolerance, and write every variable. The time is that of the
+processor, child processes included, so that other load on the machine counts little. OpenModelica's
+solve is a second run of the program that it has compiled.
 """
 
+import argparse
 import csv
+import json
 import os
 import resource
-import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("ODESMITH", ROOT / "build" / "odesmith")).resolve()
-MODELS = ROOT / "tests" / "data" / "modelica"
-CLASSES = {"Inheritance": "Inheritance.Main"}
-NEED_THE_STANDARD_LIBRARY = {"SIunits", "UnitsSI"}  # conda-forge's OpenModelica comes without it.
-OUR_REPEATS = 9
+LIBRARY = Path(os.environ.get("MODELICAPATH", ROOT / "build" / "msl" / "lib" / "omlibrary"))
+OPENMODELICA = Path(os.environ.get("OPENMODELICA", ROOT / "build" / "openmodelica"))
+REFERENCES = ROOT.parent / "shared" / "msl"
+OUR_REPEATS = 3
+SECONDS = 600
+
+Times = tuple[float, float]  # Of the whole command, and of the solve alone.
 
 
-def processor_seconds(command: list[str], folder: Path) -> float:
+def processor_seconds(command: list[str], folder: Path) -> float | None:
+    """None if the command fails."""
+
     def used() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
+    path = f"{OPENMODELICA / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, "CONDA_PREFIX": str(OPENMODELICA)}
     before = used()
-    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-    return used() - before
+    try:
+        run = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, timeout=SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return None
+    return used() - before if run.returncode == 0 else None
 
 
-def read_table(path: Path) -> dict[float, dict[str, float]]:
-    """Rows by time. Of several at an event, the last is kept."""
-    with path.open() as file:
-        rows = [{k: float(v) for k, v in row.items() if k} for row in csv.DictReader(file)]
-    return {round(row.pop("time" if "time" in row else "t"), 9): row for row in rows}
+def ours(name: str, folder: Path) -> Times | None:
+    command = [str(PROGRAM), "simulate", str(LIBRARY), "--model", name, "-o", "ours.csv"]
+    runs = []
+    for _ in range(OUR_REPEATS):
+        whole = processor_seconds([*command, "--stats", "stats.json"], folder)
+        if whole is None:
+            return None
+        solve = json.loads((folder / "stats.json").read_text())["seconds"]["solve"]
+        runs.append((whole, min(solve, whole)))
+    return statistics.median(run[0] for run in runs), min(run[1] for run in runs)
 
 
-def error(result: Path, name: str) -> float:
-    """The largest deviation from the reference, as a share of its column's largest size."""
-    found, known = read_table(result), read_table(MODELS / f"{name}.csv")
-    return max(
-        max(abs(found[t][column] - row[column]) for t, row in known.items() if t in found)
-        / max(abs(row[column]) for row in known.values())
-        for column in next(iter(known.values()))
-    )
-
-
-def ours(name: str, folder: Path) -> tuple[float, float]:
-    command = [str(PROGRAM), "simulate", str(MODELS / f"{name}.mo"), "-o", "ours.csv"]
-    seconds = statistics.median(processor_seconds(command, folder) for _ in range(OUR_REPEATS))
-    return seconds, error(folder / "ours.csv", name)
-
-
-def theirs(name: str, folder: Path) -> tuple[float, float]:
-    shutil.copy(MODELS / f"{name}.mo", folder / "model.mo")
-    (folder / "run.mos").write_text(
-        'loadFile("model.mo");\n'
-        f'simulate({CLASSES.get(name, name)}, outputFormat = "csv", fileNamePrefix = "theirs");\n'
-    )
-    seconds = processor_seconds(["omc", "run.mos"], folder)
-    return seconds, error(folder / "theirs_res.csv", name)
+def theirs(name: str, folder: Path) -> Times | None:
+    files = [*LIBRARY.glob("ModelicaServices*/package.mo"), *LIBRARY.glob("Complex*.mo")]
+    files += LIBRARY.glob("Modelica 3*/package.mo")
+    script = "".join(f'loadFile("{file}", uses = false);\n' for file in files)
+    (folder / "run.mos").write_text(f'{script}simulate({name}, fileNamePrefix = "theirs");\n')
+    whole = processor_seconds(["omc", "run.mos"], folder)
+    if whole is None or not (folder / "theirs").exists():
+        return None
+    solve = processor_seconds(["./theirs"], folder)
+    return None if solve is None else (whole, solve)
 
 
 def main() -> None:
-    if shutil.which("omc") is None:
-        sys.exit(f"omc is not on the path.\n\n{__doc__}")
-    names = sys.argv[1:] or sorted(
-        {p.stem for p in MODELS.glob("*.mo")} - NEED_THE_STANDARD_LIBRARY
-    )
-    print(subprocess.run(["omc", "--version"], capture_output=True, text=True).stdout)
-    print("| Model | odesmith | Error | OpenModelica | Error | Ratio |\n|" + " --- |" * 6)
-    for name in names:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--every", type=int, default=1, help="take only every N-th example")
+    parser.add_argument("--only", default="", help="the examples whose name holds this text")
+    options = parser.parse_args()
+    with (REFERENCES / "index.csv").open(newline="") as file:
+        names = [row["model"] for row in csv.DictReader(file) if options.only in row["model"]]
+    print("| Example | odesmith | Solve | OpenModelica | Solve | Ratio | Of the solves |")
+    print("|" + " --- |" * 7)
+    ratios = []
+    for name in names[:: options.every]:
         with tempfile.TemporaryDirectory() as folder:
-            our_time, our_error = ours(name, Path(folder))
-            their_time, their_error = theirs(name, Path(folder))
+            both = ours(name, Path(folder)), theirs(name, Path(folder))
+        cells = [
+            f"{1e3 * times[k]:.1f} ms" if times else "fails" for times in both for k in range(2)
+        ]
+        if both[0] and both[1]:
+            ratios.append([both[1][k] / both[0][k] for k in range(2)])
+            cells += [f"{ratio:.3g}" for ratio in ratios[-1]]
+        short = name.removeprefix("Modelica.").replace(".Examples", "")
+        print(f"| {short} | {' | '.join(cells)} |", flush=True)
+    for k, what in enumerate(["the whole command", "the solve alone"] if ratios else []):
+        column = [pair[k] for pair in ratios]
         print(
-            f"| {name} | {1e3 * our_time:.1f} ms | {our_error:.0e} | {1e3 * their_time:.0f} ms "
-            f"| {their_error:.0e} | {their_time / our_time:.0f}× |",
-            flush=True,
+            f"{what}: {statistics.geometric_mean(column):.3g} times in the geometric mean of "
+            f"{len(column)}, from {min(column):.3g} to {max(column):.3g}"
         )
 
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "expr/derivative.hpp"
 
@@ -23,6 +24,7 @@ class Lowering {
       for (const Assignment& assignment : event.assignments) {
         if (assignment.slot.argument == Argument::parameter)
           assigned_[assignment.slot.index] = true;
+        if (event.phase == Event::Phase::relations) looped_.insert(assignment.slot.index);
       }
     }
   }
@@ -174,12 +176,26 @@ class Lowering {
         .id;
   }
 
+  // A relation within a mixed system is held even where it reads no state, since the search for
+  // that system's solution goes by held values.
+  bool is_relation_in_loop(Id id) {
+    if (looped_.empty() || (graph_[id].op != Op::less && graph_[id].op != Op::less_equal))
+      return false;
+    while (reads_looped_.size() <= id) {
+      const Node node = graph_[static_cast<Id>(reads_looped_.size())];
+      reads_looped_.push_back(
+          (node.is_symbol(Argument::parameter) && looped_.contains(node.slot().index)) ||
+          std::ranges::any_of(node.operands(), [&](Id one) { return reads_looped_[one]; }));
+    }
+    return reads_looped_[id];
+  }
+
   Id with_held_value(Id id) {
     const Node node = graph_[id];
     const Id a = node.args[0];
     const Id b = node.args[1];
     if (node.op == Op::past) return delays_.read(node, [this](Id gap) { held(gap, false); });
-    if (node.is_parameter_only()) return id;
+    if (node.is_parameter_only() && !is_relation_in_loop(id)) return id;
     if (is_comparison(node.op)) return held_comparison(node.op, a, b).id;
     if (node.op == Op::floor) return held(a, true).id;
     if (!request_.locate_kinks) return id;
@@ -412,6 +428,8 @@ class Lowering {
   DelayLowering delays_;
   std::vector<Id> at_start_, in_run_;  // They write each parameter in given and in stored ones.
   std::map<std::pair<Id, bool>, Id> held_;
+  std::set<std::size_t> looped_;  // The discrete variables of mixed systems.
+  std::vector<bool> reads_looped_;
   bool adds_crossings_ = true;
 };
 

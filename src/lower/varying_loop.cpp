@@ -6,17 +6,19 @@
 namespace odesmith {
 namespace {
 
-constexpr std::size_t max_pivoted_loop = 30, max_loop_by_minors = 4;
+constexpr std::size_t max_pivoted_loop = 30, max_moving_loop = 12, max_loop_by_minors = 4;
+// Rows are exchanged only for a clear gain, and at a ratio that no model is likely to have.
+constexpr double pivot_gain = 0.27;
+constexpr double least_row_size = 1e-140;
 
 // Each row ends in its right-hand side.
 using Augmented = std::vector<std::vector<Expr>>;
 
-// Gaussian elimination with scaled partial pivoting. The coefficients change only at events, and so
-// do the choices of pivots.
+// Gaussian elimination with scaled partial pivoting.
 std::vector<Id> solve_by_pivoting(Augmented a) {
   const std::size_t n = a.size();
   for (auto& row : a) {
-    Expr largest = row[0].number(0);
+    Expr largest = row[0].number(least_row_size);
     for (std::size_t j = 0; j < n; ++j) largest = call(Op::max, largest, call(Op::abs, row[j]));
     row.push_back(largest);
   }
@@ -26,7 +28,7 @@ std::vector<Id> solve_by_pivoting(Augmented a) {
       const Expr is_better = a[k][k].id == Graph::zero
                                  ? a[k][k].number(1)
                                  : call(Op::less, call(Op::abs, a[k][k]) * a[i].back(),
-                                        call(Op::abs, a[i][k]) * a[k].back());
+                                        pivot_gain * call(Op::abs, a[i][k]) * a[k].back());
       for (std::size_t j = k; j < a[k].size(); ++j) {
         const Expr upper = a[k][j];
         a[k][j] = select(is_better, a[i][j], upper);
@@ -83,15 +85,17 @@ std::vector<Id> solve_varying_loop(Graph& graph, const SparseRows& rows, std::ve
   if (n > max_pivoted_loop) return {};
   Augmented a(n, std::vector(n + 1, Expr(graph, Graph::zero)));
   bool is_piecewise = true;
+  bool switches = false;
   for (std::size_t i = 0; i < n; ++i) {
     a[i][n].id = right[i];
     for (const auto& [j, value] : rows[i]) {
       a[i][j].id = value;
+      switches |= contains(graph, std::array{value}, Op::select);
       is_piecewise &= is_stepwise(value);
     }
   }
-  if (is_piecewise) return solve_by_pivoting(std::move(a));
-  return n <= max_loop_by_minors ? solve_by_minors(a) : std::vector<Id>();
+  if (!is_piecewise && !switches && n <= max_loop_by_minors) return solve_by_minors(a);
+  return is_piecewise || n <= max_moving_loop ? solve_by_pivoting(std::move(a)) : std::vector<Id>();
 }
 
 }  // namespace odesmith

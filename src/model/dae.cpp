@@ -18,11 +18,16 @@ std::size_t derivative_of(Dae& dae, std::size_t variable) {
 }
 
 Id differentiate(Graph& graph, Dae& dae, Id expression) {
-  return tangents(graph, std::array{expression}, [&](Slot slot) {
+  const std::vector<Id> rate = tangents(graph, std::array{expression}, [&](Slot slot) {
     if (slot.argument != Argument::state)
       return slot.argument == Argument::time ? Graph::one : Graph::zero;
     if (dae.variables[slot.index].discrete) return Graph::zero;
     return graph.symbol(Argument::state, derivative_of(dae, slot.index));
+  });
+  // The guard against overflow would make the result nonlinear in the rates.
+  return rewrite(graph, rate, [&](Id id) {
+    const Node node = graph[id];
+    return node.op == Op::less && graph.constant_value(node.args[1]) == HUGE_VAL ? Graph::one : id;
   })[0];
 }
 

@@ -162,7 +162,7 @@ def test_a_hysteresis_turns_wherever_its_crossings_land(write, method, rtol):
 
 REFUSED = {
     "stream Real h;": "stream variables",
-    "Modelica.Blocks.Sources.Sine s;": "Sources",
+    "Modelica.Blocks.Sources.Sine s;": "MODELICAPATH",
     "Real x = y;": "'y' is not defined",
     "Real x(strat = 1);": "did you mean 'start'",
     "Real x, lost; equation der(x) = 1;": "'lost'",
@@ -177,7 +177,8 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("body", REFUSED)
-def test_refused_by_name_and_line(write, body):
+def test_refused_by_name_and_line(write, body, monkeypatch):
+    monkeypatch.delenv("MODELICAPATH", raising=False)
     run = odesmith("simulate", write("M.mo", f"model M\n{body}\nend M;"), status=2)
     assert "M.mo:2:" in run.stderr
     assert REFUSED[body] in run.stderr

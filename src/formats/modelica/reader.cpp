@@ -145,6 +145,8 @@ ParsedModel read_model(Library& library, const std::string& name) {
   if (!model.to && model.inputs.empty()) model.to = model.graph.constant(model.start + 1);
   model.libraries = library.sources();
   annotate(model, flat.dae);
+  fold_pinned_parameters(flat);
+  offer_preferred_states(flat);
   return {.model = std::move(model), .dae = std::move(flat.dae)};
 }
 

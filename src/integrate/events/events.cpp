@@ -161,6 +161,7 @@ void Events::begin(const Forcing& forcing, Trajectory& trajectory, double t, dou
     return;
   }
   contacts_.begin();
+  locator_.begin();
   if (past_ != nullptr) past_->begin(t, forcing);
   if (bounds_) bounds_->begin();
   if (iteration_) iteration_->begin(direction);
@@ -271,6 +272,7 @@ void Events::process(double t, double blur) {
   if (!is_at_timed_boundary()) crossings_.pass(t, located_);
   note_risen_conditions(t);
   act_and_settle(t, blur);
+  if (iteration_) iteration_->add_dead_bands(located_, t, std::abs(t - start_));
   watch_for_accumulation(t);
   located_.clear();
 }
@@ -408,6 +410,7 @@ void Events::keep(Archive& archive) {
   archive(conditions_seen_, next_time_, last_instant_, crowded_);
   located_.clear();
   crossings_.keep(archive);
+  locator_.keep(archive);
   time_events_.keep(archive);
   if (queue_) queue_->keep(archive);
   if (bounds_) bounds_->keep(archive);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "expr/traverse.hpp"
+#include "expr/derivative.hpp"
 #include "integrate/run_log.hpp"
 
 namespace odesmith {
@@ -13,6 +13,7 @@ namespace {
 
 // Beyond one for each unknown, which any equations without a loop need at most.
 constexpr std::size_t spare_sweeps = 100;
+constexpr double dead_band = 64 * epsilon;  // Of the size of a function's terms.
 
 }  // namespace
 
@@ -47,6 +48,7 @@ EventIteration::EventIteration(Workspace& workspace, ZeroCrossings& crossings,
 
 void EventIteration::begin(double direction) {
   const System& system = workspace_.system;
+  singular_since_.reset();
   reported_.assign(system.events.size(), false);
   if (!advancing_ && solving_.empty()) return;
   if (workspace_.log != nullptr) workspace_.log->spoil();
@@ -111,6 +113,7 @@ std::optional<Breakdown> EventIteration::solve(double t) {
     return values;
   };
   std::vector<std::size_t> restless;
+  bool is_singular = false;
   for (std::size_t round = 0; round < crossings_.size() + spare_sweeps; ++round) {
     Values now = held_values();
     const auto again = std::ranges::find_if(
@@ -124,12 +127,15 @@ std::optional<Breakdown> EventIteration::solve(double t) {
     seen.push_back(std::move(now));
     const bool is_solved = evaluate(t);
     if (crossings_.follow(t)) continue;
-    if (is_solved) return std::nullopt;
+    restless = undefined_in_loops();
+    if (is_solved && restless.empty()) return std::nullopt;
+    is_singular = is_solved;
     break;
   }
   Breakdown failure = trouble_.value_or(Breakdown{Breakdown::Cause::endless_cascade, t});
-  if (find_values(t, restless, seen[0], Fit::leaving)) return std::nullopt;
-  return failure;
+  if (!find_values(t, restless, seen[0], Fit::undefined)) return failure;
+  if (is_singular && !singular_since_ && undefined_in_loops().empty()) singular_since_ = t;
+  return std::nullopt;
 }
 
 std::vector<std::size_t> EventIteration::due_among(std::span<const std::size_t> events,
@@ -185,7 +191,51 @@ bool EventIteration::end_round(double t, Trajectory& trajectory) {
   return advance(t) || !acted_.empty();
 }
 
+void EventIteration::add_dead_bands(std::span<const Crossing> crossed, double t, double length) {
+  const System& system = workspace_.system;
+  const auto is_timed = [&](const Crossing& one) {
+    return system.zero_crossings[one.index].is_timed;
+  };
+  if (std::ranges::all_of(crossed, is_timed)) return;
+  const std::size_t count = crossings_.size();
+  if (!noise_) {
+    Graph& graph = workspace_.compiled.graph();
+    std::vector<Id> roots(count);
+    std::ranges::transform(system.zero_crossings, roots.begin(), &ZeroCrossing::event_function);
+    // The rounding errors of the rates add up in the states.
+    const std::vector<Id> rates =
+        term_sizes(graph, std::span(system.rhs).first(system.block_size()));
+    for (const auto& row : jacobian(graph, roots)) {
+      Expr drift(graph, Graph::zero);
+      for (const auto& [state, slope] : row) {
+        if (!system.state(state).algebraic)
+          drift = drift + call(Op::abs, {graph, slope}) * Expr(graph, rates[state]);
+      }
+      roots.push_back(drift.id);
+    }
+    std::ranges::copy(term_sizes(graph, std::span(roots).first(count)), roots.begin());
+    noise_ = workspace_.compiled.kernel(roots);
+    noises_.resize(roots.size());
+  }
+  consistency_.find_rates(t);
+  crossings_.measure(t, workspace_.now);
+  noise_(workspace_.parameters.data(), workspace_.now, noises_.data(), t);
+  for (const Crossing& one : crossed) {
+    const double of_rate = noises_[count + one.index];
+    const double drift =
+        std::abs(crossings_.rate(one.index)) <= dead_band * of_rate ? length * of_rate : 0;
+    if (!is_timed(one)) crossings_.widen(one.index, dead_band * (noises_[one.index] + drift));
+  }
+}
+
 void EventIteration::check(double t, Trajectory& trajectory) {
+  if (singular_since_ == t) {
+    trajectory.notices.push_back(
+        fmt::format("at {} = {:.10g} the equations have many solutions, as where two brakes hold "
+                    "one shaft; one was "
+                    "taken, so how such parts share their load, and their modes, are not reliable",
+                    workspace_.system.model->time.name, t));
+  }
   for (const std::size_t e : due_among(settled_, settled_guards_, t)) {
     if (workspace_.system.events[e].report) report(e, t, trajectory);
     trajectory.stopped |= workspace_.system.events[e].stops;

@@ -33,12 +33,16 @@ class EventIteration {
   /// of an amplifier with positive feedback.
   bool jump(double t, std::size_t crossing);
 
-  void keep(Archive& archive) { archive(reported_); }
+  /// Gives the switches that have crossed a dead band as wide as their rounding errors, after a run
+  /// of that `length`. A function that is zero but for those would else cross without end.
+  void add_dead_bands(std::span<const Crossing> crossed, double t, double length);
+
+  void keep(Archive& archive) { archive(reported_, singular_since_); }
 
  private:
   using Values = std::vector<double>;  // Held ones, of a group of switches.
   /// How well some held values agree with what follows from them; the best comes first.
-  enum class Fit : std::uint8_t { exact, heading_there, leaving, none };
+  enum class Fit : std::uint8_t { exact, heading_there, leaving, undefined, none };
   struct Search;
 
   // iteration.cpp
@@ -50,6 +54,7 @@ class EventIteration {
 
   // mixed_search.cpp
   std::vector<std::size_t> coupled_with(std::span<const std::size_t> switches);
+  std::vector<std::size_t> undefined_in_loops();
   Fit try_values(Search& search, const Values& values);
   void descend(Search& search);
   void enumerate(Search& search);
@@ -63,9 +68,10 @@ class EventIteration {
   std::optional<std::size_t> advancing_;
   std::vector<std::vector<std::size_t>> watched_;  // For each event, the slots whose change counts.
   std::size_t discrete_count_ = 0;
-  Kernel acting_guards_, settled_guards_;
-  std::vector<double> old_, guards_;
+  Kernel acting_guards_, settled_guards_, noise_;
+  std::vector<double> old_, guards_, noises_;
   std::vector<bool> reported_;
+  std::optional<double> singular_since_;
   std::optional<Breakdown> trouble_;  // What the last evaluation met.
   std::vector<std::size_t> loops_;    // For each switch, a number of its loop, or 0 for none.
 };

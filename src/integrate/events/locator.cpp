@@ -11,6 +11,12 @@ namespace {
 constexpr int deepest_split = 46;
 constexpr int max_parts = 400;
 
+// In a Modelica library an event function may be the solution of a loop, whose long formula has
+// bounds that are far too wide. Once it has split one step so often, it is only sampled.
+constexpr std::size_t long_formula = 100;
+constexpr int hopeless_splits = 40;
+constexpr double least_part_if_hopeless = 0.3;
+
 // From here on, screening and a kernel for each switch cost less than measuring all each time.
 constexpr std::size_t many_switches = 16;
 
@@ -84,7 +90,14 @@ Locator::Locator(Workspace& workspace, ZeroCrossings& zero_crossings)
       crossings_(zero_crossings),
       all_(workspace.system, untimed_switches(workspace.system)),
       point_(zero_crossings.size() > 0 ? 2 * workspace.n : 0),
-      at_start_(zero_crossings.size()) {
+      at_start_(zero_crossings.size()),
+      splits_(zero_crossings.size()),
+      is_long_(zero_crossings.size()) {
+  const System& system = workspace.system;
+  for (std::size_t i = 0; system.model->iterates_events() && i < is_long_.size(); ++i)
+    is_long_[i] =
+        Subgraph(system.graph, std::array{system.zero_crossings[i].event_function}).size() >
+        long_formula;
   if (is_needed()) box_.resize(2 * workspace.n);
   if (all_.switches.size() < many_switches) return;
   alone_.resize(zero_crossings.size());
@@ -103,6 +116,8 @@ void Locator::measure(double theta) {
 void Locator::watch(Watch& next) {
   watch_ = &next;
   parts_left_ = max_parts;
+  for (const std::size_t i : next.switches)
+    splits_[i] = splits_[i] > hopeless_splits ? splits_[i] : 0;
   measured_at_ = -1;
   bias_ = 0;
   if (watch_ == &all_) return;
@@ -150,6 +165,7 @@ bool Locator::ends_tell_all(double from, double to) {
                                      Interval::between(t_ + from * h_, t_ + to * h_));
   for (std::size_t k = 0; k < watched.size(); ++k) {
     const std::size_t i = watched[k];
+    if (splits_[i] > hopeless_splits && width < least_part_if_hopeless) continue;
     const Interval region = crossings_.region(i);
     const Interval rate = bounds[watched.size() + k];
     const auto is_clear = [&](double low, double high) {
@@ -162,7 +178,9 @@ bool Locator::ends_tell_all(double from, double to) {
     // The mean value theorem is the sharper bound on a short part.
     measure(from);
     const Interval change = Interval::between(rate.low * width * h_, rate.high * width * h_);
-    if (!is_clear(event_function(i) + change.low, event_function(i) + change.high)) return false;
+    if (is_clear(event_function(i) + change.low, event_function(i) + change.high)) continue;
+    if (is_long_[i]) ++splits_[i];
+    return false;
   }
   return true;
 }

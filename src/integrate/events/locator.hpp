@@ -27,6 +27,9 @@ class Locator {
   std::optional<double> find(const Polynomial& solution, double t, double h,
                              std::vector<Crossing>& crossings);
 
+  void begin() { std::ranges::fill(splits_, 0); }
+  void keep(Archive& archive) { archive(splits_); }
+
  private:
   /// Switches that are searched together.
   struct Watch {
@@ -57,6 +60,8 @@ class Locator {
   std::vector<std::size_t> suspects_, undefined_;
   std::vector<Interval> box_;  // The states, then their rates.
   std::vector<double> point_, shifted_, at_start_, reaches_;
+  std::vector<int> splits_;  // How often each switch has split this step.
+  std::vector<bool> is_long_;
 
   Watch* watch_ = &all_;
   double bias_ = 0;  // A switch's own kernel may round otherwise than that of all.

@@ -68,6 +68,17 @@ std::vector<std::size_t> EventIteration::coupled_with(std::span<const std::size_
   return group;
 }
 
+// These show a loop that is singular, as that of two brakes which hold one shaft. It has a solution
+// where one of them is just about to slip.
+std::vector<std::size_t> EventIteration::undefined_in_loops() {
+  std::vector<std::size_t> undefined;
+  for (std::size_t i = 0; i < crossings_.size(); ++i) {
+    if (!std::isfinite(crossings_.event_function(i)) && !coupled_with(std::array{i}).empty())
+      undefined.push_back(i);
+  }
+  return undefined;
+}
+
 EventIteration::Fit EventIteration::try_values(Search& search, const Values& values) {
   const double t = search.t;
   search.tried.insert(values);
@@ -89,8 +100,10 @@ EventIteration::Fit EventIteration::try_values(Search& search, const Values& val
     const double literal = crossings_.literal_value(i);
     const bool is_floor = workspace_.system.zero_crossings[i].is_floor;
     const double heading = is_floor ? 0 : crossings_.heading(i);
-    if (std::isnan(literal)) continue;  // It lies in a branch that is not taken.
-    if (crossings_.is_near_boundary(t, i) && (!is_floor || std::abs(literal - values[k]) <= 1)) {
+    if (!std::isfinite(crossings_.event_function(i))) {
+      fit = std::max(fit, Fit::undefined);
+    } else if (crossings_.is_near_boundary(t, i) &&
+               (!is_floor || std::abs(literal - values[k]) <= 1)) {
       if (heading * values[k] >= 0) continue;
       fit = std::max(fit, Fit::leaving);
       search.wanted[k] = heading;

@@ -135,6 +135,11 @@ void ZeroCrossings::unlock(std::size_t i, bool is_near) {
   set_offset(i, is_on ? values_[i] - boundary : 0);
 }
 
+void ZeroCrossings::widen(std::size_t i, double band) {
+  if (list_[i].is_floor || pins_[i] || !std::isfinite(band) || std::abs(held(i)) != 1) return;
+  set_offset(i, held(i) * std::min(held(i) * offset(i), -band));
+}
+
 double ZeroCrossings::literal_value(std::size_t i) const {
   return list_[i].is_floor ? std::floor(values_[i]) : sign(values_[i]);
 }

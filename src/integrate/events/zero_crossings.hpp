@@ -44,6 +44,7 @@ class ZeroCrossings {
   /// As last measured, less the rounding error with which it last crossed.
   double event_function(std::size_t i) const { return values_[i] - offset(i); }
   double offset(std::size_t i) const { return workspace_.parameters[list_[i].offset]; }
+  double rate(std::size_t i) const { return values_[size() + i]; }
   /// The sign of its rate as the run proceeds, as last measured.
   double heading(std::size_t i) const;
   /// The event functions that keep the held value; NaN while the event function is undefined.
@@ -85,6 +86,9 @@ class ZeroCrossings {
   bool is_near_boundary(double t, std::size_t i);
   bool was_on_surface(std::size_t i) const { return std::ranges::binary_search(touched_, i); }
   bool was_turned(std::size_t i) const { return turns_[i] >= 1; }
+
+  /// Lets a switch that has just crossed cross back only when it is this far past its boundary.
+  void widen(std::size_t i, double band);
 
   bool any_on_surface() const;
   bool is_on_surface(std::size_t i) const { return surface_[i].has_value(); }

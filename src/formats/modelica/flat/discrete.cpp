@@ -234,42 +234,4 @@ class Separation {
 
 void separate_discrete_variables(FlatModel& flat) { Separation(flat).run(); }
 
-// Fixed start values go first, then other variables' own, and last those of types.
-void share_start_values(FlatModel& flat) {
-  std::vector<Variable>& variables = flat.dae.variables;
-  std::vector<std::vector<std::pair<std::size_t, bool>>> aliases(variables.size());
-  for (auto [left, right, span] : flat.dae.equations) {
-    const Node node = flat.graph[flat.graph.make(Op::sub, left, right)];
-    if (node.op != Op::add && node.op != Op::sub) continue;
-    const auto a = flat.variable_of(node.args[0]);
-    const auto b = flat.variable_of(node.args[1]);
-    if (!a || !b || variables[*a].discrete || variables[*b].discrete) continue;
-    aliases[*a].emplace_back(*b, node.op == Op::add);
-    aliases[*b].emplace_back(*a, node.op == Op::add);
-  }
-  std::vector<bool> is_reached(variables.size());
-  for (const auto kind : {Variable::Start::fixed, Variable::Start::guess, Variable::Start::none}) {
-    for (std::size_t first = 0; first < variables.size(); ++first) {
-      if (is_reached[first] || variables[first].kind != kind ||
-          (kind == Variable::Start::none && variables[first].start == Graph::zero))
-        continue;
-      is_reached[first] = true;
-      for (std::vector<std::size_t> pending{first}; !pending.empty();) {
-        const std::size_t v = pending.back();
-        pending.pop_back();
-        for (const auto& [other, is_opposite] : aliases[v]) {
-          Variable& alias = variables[other];
-          if (is_reached[other] || alias.kind != Variable::Start::none ||
-              (kind == alias.kind && alias.start != Graph::zero))
-            continue;
-          alias.start =
-              is_opposite ? flat.graph.make(Op::neg, variables[v].start) : variables[v].start;
-          is_reached[other] = true;
-          pending.push_back(other);
-        }
-      }
-    }
-  }
-}
-
 }  // namespace odesmith::modelica

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "expr/traverse.hpp"
 #include "formats/modelica/external/externals.hpp"
 #include "formats/modelica/values/evaluator.hpp"
 
@@ -205,7 +206,11 @@ void Evaluator::build_value(Member& member, Instance& type) {
     refuse(member.span(), quote(member.name) + " has no value",
            fmt::format("add one, as in {} = 1", member.name));
   }
-  const auto is_number = [&](Id id) { return graph.constant_value(id).has_value(); };
+  const auto is_number = [&](Id id) {
+    return knowledge.is_structural(id) &&
+           std::ranges::all_of(symbols_in(graph, id, Argument::parameter),
+                               [&](std::size_t i) { return constants_.contains(i); });
+  };
   if (member.owner->use == Instance::Use::component && member.value.type.is_plain() &&
       member.prefixes.variability == Variability::constant &&
       !std::ranges::all_of(member.value.items, is_number))
@@ -229,7 +234,7 @@ void Evaluator::build(Member& member, Instance& type) {
     check_attributes(member);
     if (variability == Variability::constant ||
         (base == Base::string && first_with_value(member.modifiers) != nullptr))
-      return build_value(member, type);
+      return build_constant(member, type);
     return variability == Variability::parameter ? build_parameters(member)
                                                  : build_variables(member);
   }

@@ -194,6 +194,7 @@ class Evaluator {
   void build_parameters(Member& member);
   std::optional<Value> initial_binding(const Member& member, const Statements& equations,
                                        Part& part);
+  void build_constant(Member& member, Instance& type);
   void build_variables(Member& member);
   void describe(Member& member, const std::function<Quantity*(std::size_t)>& quantity_at);
   void finish_parameters(Member& member);
@@ -268,6 +269,7 @@ class Evaluator {
   std::map<std::pair<const Statement*, const Part*>,
            std::vector<std::pair<const Expression*, Value>>>
       early_results_;
+  std::set<std::size_t> constants_;  // The parameters that stand for constants.
   std::unordered_set<Id> asserted_;
   std::vector<const Member*> calling_;
   std::set<const Class*> constructing_;  // Within its own constructor, a record is made plainly.

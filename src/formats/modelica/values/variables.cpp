@@ -168,6 +168,24 @@ void Evaluator::build_parameters(Member& member) {
   if (!member.value.type.is(Base::string)) unfinished_.push_back(&member);
 }
 
+// One with a unit stays a symbol until the units have been checked.
+void Evaluator::build_constant(Member& member, Instance& type) {
+  build_value(member, type);
+  if (!member.value.type.is(Base::real) || !attribute(member, "unit").value) return;
+  Equations& model = flat.model;
+  for (std::size_t k = 0; k < member.value.items.size(); ++k) {
+    constants_.insert(model.parameters.size());
+    knowledge.note_structural(model.parameters.size());
+    member.value.items[k] =
+        add_parameter(model, {.name = name_of(member, k), .span = member.span()},
+                      Parameter::Role::internal, member.value.items[k]);
+    model.parameters.back().is_final = true;
+  }
+  describe(member, [&](std::size_t k) {
+    return &model.parameters[graph[member.value.items[k]].slot().index];
+  });
+}
+
 void Evaluator::build_variables(Member& member) {
   const Span span = member.span();
   const std::size_t count = arrays(span).count(member.value.shape);
