@@ -90,7 +90,9 @@ int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
   for (const Command& command : commands) {
     Options options(*app.add_subcommand(command.name, command.help));
     names.push_back(command.name);
-    actions.push_back(command.declare(options));
+    // Declaring the options of all commands takes a fifth of a small model's whole run.
+    const bool is_named = std::find(argv + 1, argv + argc, command.name) != argv + argc;
+    actions.push_back(is_named ? command.declare(options) : nullptr);
   }
   try {
     app.parse(argc, argv);

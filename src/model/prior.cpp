@@ -30,6 +30,10 @@ Prior::Surprise surprise_on_own_scale(const Prior& prior, double x) {
       return {low.value + high.value, low.slope - high.slope,
               low.curvature + high.curvature + flat};
     }
+    case Shape::rayleigh: {
+      const auto [value, slope, curvature] = surprise_of_power(x, 1);
+      return {value + x * x / (2 * b * b), slope + x / (b * b), curvature + 1 / (b * b)};
+    }
     case Shape::uniform: return {0, 0, (prior.logarithmic ? 1 : flat) / ((b - a) * (b - a))};
     default: return {z * z / 2, z / b, 1 / (b * b)};
   }

@@ -16,10 +16,12 @@ enum class Shape : std::uint8_t {
   gamma,
   beta,
   uniform,
+  rayleigh,
 };
 
 /// What is believed of a parameter before the data are seen. For `gamma` the two numbers are the
-/// shape and the rate, for `beta` the two shapes, and for `uniform` the ends.
+/// shape and the rate, for `beta` the two shapes, and for `uniform` the ends. `rayleigh` has only a
+/// width.
 struct Prior {
   Shape shape = Shape::normal;
   double centre = 0, width = 1;
