@@ -209,6 +209,7 @@ def test_evid_and_mdv_say_what_is_measured(write, model):
         (DOSED, "t,AMT,ADDL\n0,100,2\n", "II above zero"),
         (DOSED, "t,AMT,ADDL,II\n0,100,1e12,1e-9\n", "2 million"),
         (DOSED, "t,AMT,EVID\n0,100,0\n", "no dose"),
+        (DOSED, "t,AMT,EVID\n0,100,1\n5,NA,1\n", "has no AMT"),
         (DOSED, "t,AMT,EVID\n0,100,7\n", "EVID = 7"),
         (DOSED, "t,AMT,CMT\n0,100,1\n1,100,2\n", "several compartments"),
         (DOSED, "t,AMT,A\n0,100,\n9,,3\n1,100,\n", "another occasion"),

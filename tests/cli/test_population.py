@@ -169,7 +169,8 @@ def test_laplace_takes_the_true_curvature(write, family):
         return total
 
     cells = y if family.startswith("negbin") else np.where(y < 3, "<3", y.astype(str))
-    model = f"m' = -k * exp(eta) * m\nm(0) = 12\nk = 0.2 {{min = 0}}\nrandom eta {{sd = 0.3}}\nmeasure y ~ {family}"
+    model = "m' = -k * exp(eta) * m\nm(0) = 12\nk = 0.2 {min = 0}\n"
+    model += f"random eta {{sd = 0.3}}\nmeasure y ~ {family}"
     files = write("m.ode", model), write("d.csv", long_table(t, cells))
     fit = odesmith("fit", *files, "--group", "id", "--estimate", "k", "--json").json
     k, sd = (fit["parameters"][name]["value"] for name in ("k", "eta.sd"))
@@ -179,7 +180,8 @@ def test_laplace_takes_the_true_curvature(write, family):
 
 
 def test_lanes_follow_lags_infusions_steady_states_and_columns(write):
-    model = "column W\ndose into A {lag = lag * exp(u), fraction = F}\nA' = -k * W * exp(v) * A\nA(0) = 0\n"
+    model = "column W\ndose into A {lag = lag * exp(u), fraction = F}\n"
+    model += "A' = -k * W * exp(v) * A\nA(0) = 0\n"
     model += "random u, v {sd = 0.2}\nmeasure y ~ lognormal(A, 0.2)\n"
     model += "k = 0.2 {min = 0}\nlag = 0.5 {min = 0}\nF = 0.8 {min = 0}"
     rows = "id,t,AMT,RATE,II,SS,ADDL,W,y\n"

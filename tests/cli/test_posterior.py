@@ -82,7 +82,8 @@ def test_parameters_without_data_follow_their_priors(write, tmp_path):
 
 
 def test_random_effects_are_drawn_with_the_rest(write, tmp_path):
-    model = "y = (a + eta) * t\na = 1 {prior = normal(0, 2)}\nrandom eta {sd = 1}\nmeasure y ~ normal(y, 1)"
+    model = "y = (a + eta) * t\na = 1 {prior = normal(0, 2)}\n"
+    model += "random eta {sd = 1}\nmeasure y ~ normal(y, 1)"
     table = write("d.csv", "id,t,y\n1,1,1\n2,1,2\n3,1,4\n")
     options = [
         "--group",

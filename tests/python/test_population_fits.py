@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import pytest
-
 import odesmith
+import pytest
 
 pytestmark = pytest.mark.filterwarnings("ignore:a second optimum")
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"

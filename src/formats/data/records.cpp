@@ -159,6 +159,10 @@ RecordReader::Row RecordReader::read(std::size_t row, bool is_first) {
   if (!may_dose && result.amount != 0)
     refuse_field(row, amt, fmt::format("a row with EVID = {} is no dose, and has no AMT", *event),
                  "a dose has EVID = 1");
+  if (event && may_dose && column(amt) != nullptr && !number(row, amt) && !number(row, ss) &&
+      event != 4)
+    refuse_field(row, amt, "this row is a dose by its EVID, and has no AMT",
+                 "write 0 for a dose that was not given");
   if (has_routes && result.amount < 0) refuse_field(row, amt, "a dose cannot be below zero");
   Forcing::Record record;
   const bool is_dose = may_dose && (result.amount != 0 || number(row, ss).value_or(0) != 0);
