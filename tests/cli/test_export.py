@@ -31,6 +31,7 @@ MODELS = {
     "algebra": "x' = -y\n0 = v + 1 - x\nv = y^3 + y - 1\nx(0) = 2\ny(0) = 1",
     "a constraint": "x' = -x + z\ny' = -z\ny = 2 * x\n".replace("y = 2", "0 = y - 2")
     + "x(0) = 1\ny(0) = 2\nz(0) = 0",
+    "a likelihood": "x' = -x\nx(0) = 1\ns = 0.1\nmeasure y ~ normal(2 * x, s * x)",
     "a delay": "x' = -v(t - 1)\nv = x^2\nx(0) = 0.5",
     "units": "time from 0 to 3 [h]\nc' = -k * c\nc(0) = 1 [mM]\nk = 0.01 [1/min]",
     "functions": "x' = atan2(1 - t, x - 2) + cbrt(t - 5) + hypot(x, 1) * log1p(t) - expm1(-t)"
@@ -134,6 +135,9 @@ def test_reactions_are_reactions_in_sbml(write, tmp_path):
         ("x' = 1\nx(2) = 0", "xml", "another time than 0"),
         ("x' = x(t - 1)\nx(t < 0) = t", "xml", "a history"),
         ("x'' = -x\nx(0) = 0\nx(1) = 1", "ode", "two times"),
+        ("x' = -x\nx(0) = 0\ndose into x", "ode", "'dose'"),
+        ("x' = W\nx(0) = 0\ncolumn W", "xml", "'column'"),
+        ("x' = e\nx(0) = 0\nrandom e {sd = 1}", "ode", "'random'"),
         ("x' = 1 - x\nx'(0) = 0", "ode", "at rest"),
         ("x' = 1\nx(0) = 0", "csv", "ends in .xml"),
     ],

@@ -141,6 +141,12 @@ def test_formulas_of_version_2(tmp_path, formula, value):
         ("laplace|3;5", 3),
         ("log-normal|1;0.5", math.exp(0.75)),
         ("log-laplace|1;0.5", math.e),
+        ("cauchy|3;5", 3),
+        ("gamma|3;2", 4),
+        ("chisquare|5", 3),
+        ("rayleigh|3", 3),
+        ("exponential|3", 0.1),
+        ("log-uniform|1;5", 1),
     ],
 )
 def test_a_fit_heeds_its_prior(tmp_path, prior, mode):

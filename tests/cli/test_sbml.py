@@ -220,6 +220,12 @@ def test_submodels(write, outer):
     assert values(write, text, "s1__S", [2], "--set", "s1__k=1") == pytest.approx([3 / math.e**2])
 
 
+def test_submodels_under_another_prefix(write):
+    text = sbml(root=COMP, inner=submodels("part"), outer=definitions({"part": lists(DECAY)}))
+    text = text.replace("comp:", "c:").replace(":comp=", ":c=")
+    assert values(write, text, "s0__S", [2]) == pytest.approx([3 / math.e])
+
+
 @pytest.mark.parametrize(
     ("outer", "message"),
     [

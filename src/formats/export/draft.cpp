@@ -30,6 +30,8 @@ Draft::Draft(Equations equations, const Overrides& set, FormulaPrinter::Dialect 
     if (const auto value = set[i]) model.parameters[i].value = model.graph.constant(*value);
   }
   require_plain_start();
+  if (!model.trial.measures.empty() || !model.trial.priors.empty())
+    warnings.emplace_back("'measure' and 'prior' change no solution, and are left out");
   inline_notes();
   reserve_words();
   give_names();
@@ -50,8 +52,9 @@ void Draft::require_plain_start() const {
   if (!model.implicit_blocks.empty())
     cannot_hold(model.parameters[model.implicit_blocks[0].first_parameter].span,
                 "an initial value that a nonlinear equation determines");
-  if (lower_case(model.source.name()).ends_with(".mo") && !model.events.empty())
-    cannot_hold(model.events[0].span, "the events of a Modelica model");
+  if (model.iterates_events() && !model.events.empty())
+    cannot_hold(model.events[0].span, "the events and assertions of a Modelica model");
+  if (model.terminal) cannot_hold({}, "Modelica's terminal()");
 }
 
 void Draft::inline_notes() {

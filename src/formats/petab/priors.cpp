@@ -15,7 +15,7 @@ class Density {
  public:
   enum Kind : std::uint8_t { uniform, normal, laplace, cauchy, gamma, rayleigh };
 
-  Density(const Record& record, Interval bounds) : a(bounds.low), b(bounds.high) {
+  Density(const Record& record, Interval bounds) : a(bounds.low), b(bounds.high), ends_(bounds) {
     const Field name = record["priorDistribution"], cell = record["priorParameters"];
     if (name.is_empty() && cell.is_empty()) return;
     const std::vector<std::string> names{"uniform",     "normal",    "laplace",     "cauchy",
@@ -33,6 +33,7 @@ class Density {
           takes_one ? "" : "write them as in 0;1");
     a = takes_one ? 1 : parts[0].number();
     b = parts.back().number();
+    ends_ = {a, b};
     if (word == "chisquare") std::tie(a, b) = std::pair{b / 2, 2.0};
     if (word == "log-uniform") std::tie(a, b) = std::pair{std::log(a), std::log(b)};
     if (!std::isfinite(a + b) || !(kind == uniform ? a < b : b > 0 && (kind != gamma || a > 0)))
@@ -40,7 +41,7 @@ class Density {
   }
 
   Interval support() const {
-    if (kind == uniform) return logarithmic ? Interval{std::exp(a), std::exp(b)} : Interval{a, b};
+    if (kind == uniform) return ends_;
     return {logarithmic || kind == gamma || kind == rayleigh ? 0 : -endless, endless};
   }
 
@@ -93,6 +94,8 @@ class Density {
     }
     return 0;
   }
+
+  Interval ends_;  // Of a uniform one, as they were given.
 };
 
 }  // namespace
@@ -111,12 +114,11 @@ void add_prior(const Record& record, Unknown& unknown) {
   const Density density(record, unknown.bounds);
   const auto [low, high] = density.support();
   unknown.bounds = {std::max(unknown.bounds.low, low), std::min(unknown.bounds.high, high)};
-  if (density.kind == Density::normal || density.kind == Density::laplace) {
-    unknown.prior = Prior{density.kind == Density::normal ? Shape::normal : Shape::laplace,
-                          density.a, density.b, density.logarithmic};
-  } else if (density.kind != Density::uniform || density.logarithmic) {
-    record["priorDistribution"].fail("a fit with this prior is not supported");
-  }
+  if (density.kind == Density::uniform && !density.logarithmic) return;
+  constexpr std::array shapes{Shape::uniform, Shape::normal, Shape::laplace,
+                              Shape::cauchy,  Shape::gamma,  Shape::rayleigh};
+  const double width = density.kind == Density::gamma ? 1 / density.b : density.b;  // A rate.
+  unknown.prior = Prior{shapes[density.kind], density.a, width, density.logarithmic};
 }
 
 Values log_priors(const Files& files, const Values& values) {

@@ -1,9 +1,14 @@
 #include "formats/sbml/flatten.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sbml/SBMLTypes.h>
 #include <sbml/conversion/ConversionProperties.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <deque>
 #include <fstream>
@@ -24,6 +29,7 @@ constexpr std::size_t max_nesting = 500;
 constexpr std::ptrdiff_t max_operands = 5000;
 constexpr std::size_t max_files = 200, max_submodel_depth = 50;
 constexpr double max_flat_elements = 2e6;
+constexpr const char* comp_uri = "http://www.sbml.org/sbml/level3/version1/comp/version1";
 
 const SharedLibrary& libsbml() {
   static const SharedLibrary library(ODESMITH_LIBSBML, "reading SBML with submodels",
@@ -60,6 +66,29 @@ void remove_decoration(Element element) {
   }
 }
 
+// libSBML finds the package only under its usual prefix, and crashes otherwise.
+void use_comp_prefix(Element element) {
+  for (const Element one : children(element)) use_comp_prefix(one);
+  const auto is_comp = [&](std::string_view name) {
+    return package_of(namespace_of(prefix_of(name), element)) == "comp";
+  };
+  const auto rename = [](auto node) {
+    const std::string_view name = node.name();
+    node.set_name(("comp:" + std::string(name.substr(name.find(':') + 1))).c_str());
+  };
+  if (is_comp(element.name())) rename(element);
+  std::vector<pugi::xml_attribute> declarations;
+  for (const pugi::xml_attribute one : element.attributes()) {
+    const std::string_view name = one.name();
+    if (name.starts_with("xmlns")) {
+      if (package_of(one.value()) == "comp") declarations.push_back(one);
+    } else if (!prefix_of(name).empty() && is_comp(name)) {
+      rename(one);
+    }
+  }
+  for (const pugi::xml_attribute one : declarations) element.remove_attribute(one);
+}
+
 class TemporaryFolder {
  public:
   TemporaryFolder() {
@@ -85,6 +114,41 @@ class TemporaryFolder {
  private:
   std::filesystem::path path_;
 };
+
+// libSBML crashes on some faulty submodels, so it works in a process of its own. The result is
+// empty if that has crashed. The last character in the pipe tells the text from an error.
+std::string from_own_process(const std::function<std::string()>& work) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return work();
+  const pid_t process = fork();
+  if (process == 0) {
+    std::signal(SIGSEGV, [](int) { _exit(1); });
+    std::string answer;
+    try {
+      answer = work() + '\1';
+    } catch (const std::exception& error) {
+      answer = error.what() + std::string(1, '\2');
+    }
+    std::FILE* pipe = fdopen(ends[1], "w");
+    std::fwrite(answer.data(), 1, answer.size(), pipe);
+    _exit(std::fclose(pipe));
+  }
+  close(ends[1]);
+  std::string answer;
+  std::array<char, 1U << 14U> piece{};
+  for (ssize_t count = 1; count > 0 || (count < 0 && errno == EINTR);) {
+    count = read(ends[0], piece.data(), piece.size());
+    if (count > 0) answer.append(piece.data(), static_cast<std::size_t>(count));
+  }
+  close(ends[0]);
+  if (process < 0) return work();
+  waitpid(process, nullptr, 0);
+  const char mark = answer.empty() ? '\0' : answer.back();
+  if (mark != '\1' && mark != '\2') return {};
+  answer.pop_back();
+  if (mark == '\2') throw InputError(answer);
+  return answer;
+}
 
 // A model with the files that it includes. libSBML gets checked copies under names of our own, so
 // that it opens nothing else.
@@ -113,9 +177,20 @@ class Assembly {
       if (k == 0) folder.emplace();
       folder->write(name_of_copy(k), files_[k].written());
     }
+    libsbml();
+    std::string text = from_own_process([&] {
+      return convert(folder ? folder->path() / name_of_copy(0) : std::filesystem::path());
+    });
+    if (text.empty()) fail("look for a replacement, a deletion or a port that is incomplete");
+    return text;
+  }
+
+ private:
+  // Without a `copy` to read, the model includes no file.
+  std::string convert(const std::filesystem::path& copy) const {
     const std::unique_ptr<SBMLDocument_t, void (*)(SBMLDocument_t*)> file(
-        folder ? LIBSBML(readSBMLFromFile)((folder->path() / name_of_copy(0)).c_str())
-               : LIBSBML(readSBMLFromString)(files_[0].written().c_str()),
+        copy.empty() ? LIBSBML(readSBMLFromString)(files_[0].written().c_str())
+                     : LIBSBML(readSBMLFromFile)(copy.c_str()),
         LIBSBML(SBMLDocument_free));
     refuse_errors(file.get());
     const std::unique_ptr<ConversionProperties_t, void (*)(ConversionProperties_t*)> options(
@@ -134,7 +209,6 @@ class Assembly {
     return text.get();
   }
 
- private:
   static std::string name_of_copy(std::size_t index) { return fmt::format("{}.xml", index); }
 
   std::size_t add(const Source& source) {
@@ -145,6 +219,11 @@ class Assembly {
     if (files_.size() > max_files) file.fail(file.root(), "a model may include at most 200 files");
     remove_decoration(file.root());
     file.limit_nesting(max_nesting, max_operands);
+    use_comp_prefix(file.root());
+    if (file.number(file.root(), "level") != 3)
+      file.fail(file.root(), "submodels need SBML Level 3", "convert this file");
+    set_attribute(file.root(), "xmlns:comp", comp_uri);
+    set_attribute(file.root(), "comp:required", "true");
     return files_.size() - 1;
   }
 
