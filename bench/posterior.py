@@ -25,8 +25,8 @@ NAMES = {name: name for name in ("alpha", "beta", "gamma", "delta", "sigma_H", "
 NAMES |= {"H(0)": "start.1", "L(0)": "start.2"}
 SEEDS, CHAINS = (1, 2, 3), 4
 # The metric, the draws of the warm-up, and the solver. Its tolerances are those of posteriordb.
+# The default metric, diag_e, is about twelve times slower here.
 SETTINGS = [
-    ("diag_e", 500, "rk45"),
     ("dense_e", 1000, "rk45"),
     ("dense_e", 500, "ckrk"),
     ("dense_e", 300, "ckrk"),
@@ -49,10 +49,12 @@ def effective(draws: NDArray[np.float64]) -> float:
 
 def ours(seed: int, folder: Path) -> tuple[float, Draws]:
     command: list[str | Path] = [PROGRAM, "fit", FOLDER / "lynx-hare.ode", FOLDER / "lynx-hare.csv"]
-    command += ["--posterior", "--threads", "1", "--seed", str(seed), "--draws", "draws.json"]
+    command += ["--posterior", "--threads", "1", "--seed", str(seed), "--draws", "draws.csv"]
     seconds, _ = timed(command, folder)
-    draws = json.loads((folder / "draws.json").read_text())["posterior"]
-    return seconds, {name: np.array(draws[name]) for name in NAMES}
+    rows = list(csv.DictReader((folder / "draws.csv").read_text().splitlines()))
+    return seconds, {
+        name: np.array([float(row[name]) for row in rows]).reshape(CHAINS, -1) for name in NAMES
+    }
 
 
 def compile_stan() -> None:

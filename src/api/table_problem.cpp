@@ -134,6 +134,7 @@ class TableProblem {
     }
     if (problem_.effects.empty() || (shared_.empty() && each_.empty())) return;
     std::vector<std::size_t> spreads;
+    spreads.reserve(problem_.effects.size());
     for (const RandomEffect& one : problem_.effects) spreads.push_back(one.sd);
     std::ranges::copy(model_.trial.correlations, std::back_inserter(spreads));
     for (const std::size_t index : spreads) {

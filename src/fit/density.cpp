@@ -8,7 +8,6 @@
 namespace odesmith {
 namespace {
 
-constexpr double log_root_two_pi = 0.9189385332046727;
 constexpr Density impossible{.value = HUGE_VAL};
 
 // -ln Phi(z), and the ratio phi / Phi. Far out, that is Laplace's continued fraction.

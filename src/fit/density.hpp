@@ -7,6 +7,8 @@
 
 namespace odesmith {
 
+inline constexpr double log_root_two_pi = 0.9189385332046727;
+
 /// A distribution's centre, spread and degrees of freedom, as an `ObservationModel` orders them.
 using DensityArguments = std::array<double, 3>;
 

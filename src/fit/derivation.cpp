@@ -31,6 +31,7 @@ Derivation::Derivation(const Problem& problem, std::span<const std::string> name
   const Equations& model = *problem.model;
   graph_ = model.graph;
   std::vector<std::vector<Id>> all;
+  all.reserve(problem.conditions.size());
   for (const Condition& condition : problem.conditions)
     all.push_back(in_unknowns(model, condition));
   for (const std::string& name : names) {

@@ -13,6 +13,7 @@
 namespace odesmith {
 namespace {
 
+constexpr double tightening = 4;
 constexpr double reference_rtol = 1e-9, tightest_cohort_rtol = 1e-12;
 // A step in a lane costs about this share of an `Integrator`'s, so it may take more of them.
 constexpr std::int64_t lane_steps_per_step = 25, lane_steps_per_stop = 12, spare_lane_steps = 300;
@@ -53,6 +54,7 @@ Cohort::Cohort(const Problem& problem, const SolverOptions& options, std::size_t
         job.doses_before.push_back(datum.doses_before);
       }
       member.rows.push_back(job.times.size() - 1);
+      member.is_normal &= is_normal(problem.observables[datum.observable], datum);
     }
     job.span_times();
     require_samples(*problem.model, job);
@@ -222,8 +224,42 @@ void Cohort::solve(std::span<Query* const> queries, const Precision& precision) 
   }
 }
 
+// Logarithms would take much of a sampler's time, so normal densities take them a vector at a
+// time. The result is not finite where `density_of` must say more.
+double Cohort::score_normal(const Query& query, std::span<double> gradient) const {
+  const std::vector<Datum>& data = problem_.conditions[query.condition].data;
+  const std::size_t n = data.size();
+  const std::size_t padded = (2 * n + Lanes::block - 1) / Lanes::block * Lanes::block;
+  logs_.assign(2 * padded, 1);
+  for (std::size_t j = 0; j < n; ++j) {
+    const bool is_log = problem_.observables[data[j].observable].log_of_base > 0;
+    if (is_log) logs_[j] = data[j].value / *query.argument(j, 0);
+    logs_[n + j] = *query.argument(j, 1) * (is_log ? data[j].value : 1);
+  }
+  double* const found = logs_.data() + padded;
+  elementary_batch(Op::log, false)(logs_.data(), logs_.data(), found, padded);
+  std::ranges::fill(gradient, 0);
+  double sum = static_cast<double>(n) * log_root_two_pi;
+  for (std::size_t j = 0; j < n; ++j) {
+    const bool is_log = problem_.observables[data[j].observable].log_of_base > 0;
+    const double* centre = query.argument(j, 0);
+    const double* spread = query.argument(j, 1);
+    const double per_sd = 1 / *spread;
+    const double z = (is_log ? found[j] : data[j].value - *centre) * per_sd;
+    const double by_centre = -z * (is_log ? per_sd / *centre : per_sd);
+    const double by_spread = (1 - z * z) * per_sd;
+    sum += z * z / 2 + found[n + j];
+    for (std::size_t k = 0; k < gradient.size(); ++k)
+      gradient[k] += by_centre * centre[1 + k] + by_spread * spread[1 + k];
+  }
+  return sum + 0 * std::reduce(gradient.begin(), gradient.end());
+}
+
 double Cohort::score(Query& query, std::span<double> gradient) const {
   if (!query.is_solved) return infinity;
+  if (members_[query.condition].is_normal) {
+    if (const double sum = score_normal(query, gradient); std::isfinite(sum)) return sum;
+  }
   const Condition& condition = problem_.conditions[query.condition];
   std::ranges::fill(gradient, 0);
   double sum = 0;
@@ -344,9 +380,9 @@ std::vector<std::string> Cohort::verify(std::span<const double> x, double allowe
                          queries[c].failure);
     }
   }
-  for (const double first_rtol = precision.rtol; true; precision.rtol /= 10) {
+  for (const double first_rtol = precision.rtol; true; precision.rtol /= tightening) {
     if (precision.rtol < tightest_cohort_rtol && std::exchange(precision.uses_lanes, false))
-      precision.rtol = first_rtol;
+      precision.rtol = std::min(first_rtol, default_rtol);
     solve(checked, precision);
     double squares = 0;
     for (const Query* one : checked)

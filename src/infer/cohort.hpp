@@ -72,7 +72,7 @@ class Cohort {
     Group* group;
     Job job;
     std::vector<std::size_t> rows{};
-    bool has_trains = false, has_fixed_plans = false;
+    bool has_trains = false, has_fixed_plans = false, is_normal = true;
     std::map<std::size_t, DosePlan> plans{};  // The key is the length of a train.
   };
 
@@ -83,6 +83,7 @@ class Cohort {
                  const Precision& precision);
   void solve_in_lanes(Group& group, std::vector<Query*> queries, const Precision& precision);
   void solve_alone(Query& query, const Precision& precision);
+  double score_normal(const Query& query, std::span<double> gradient) const;
   Solver& plain_solver(Group& group);
   bool is_complete(const Trajectory& trajectory, Query& query) const;
   double squared_error(const Query& query, const Trajectory& reference) const;
@@ -96,6 +97,7 @@ class Cohort {
   std::vector<Member> members_;
   std::deque<DosePlan> plans_;
   std::vector<LaneRun> runs_;
+  mutable AlignedVector logs_;
   Trajectory trajectory_;
   std::int64_t rhs_evaluations_ = 0;
 };

@@ -156,6 +156,7 @@ class LaneCompiler {
   void gather_formulas(const std::vector<bool>& given) {
     const std::vector<Id> at_start = in_given_parameters(model_, graph_, given);
     std::vector<Id> starts;
+    starts.reserve(n_);
     for (const State& state : model_.states) starts.push_back(at_start[state.initial_value]);
     std::map<std::size_t, std::size_t> changed;
     for (const std::size_t e : events_) {
@@ -354,6 +355,7 @@ class LaneCompiler {
     std::vector<std::vector<Id>> stages;
     const auto advanced = [&](std::span<const double> weights) {
       std::vector<Id> point;
+      point.reserve(rates_.size());
       for (std::size_t i = 0; i < rates_.size(); ++i)
         point.push_back((variable(i) + h * weighted_sum(weights, stages, i)).id);
       return point;
@@ -367,6 +369,7 @@ class LaneCompiler {
     }
     const std::vector<Id> end = advanced(tableau.b);
     std::vector<Id> errors;
+    errors.reserve(end.size());
     for (std::size_t i = 0; i < end.size(); ++i)
       errors.push_back((h * weighted_sum(tableau.error, stages, i)).id);
     const Expr error = squared_error(end, errors);

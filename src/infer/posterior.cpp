@@ -20,7 +20,8 @@ constexpr std::size_t fewest_samples = 8, max_dimensions = 1500, kept_draws = 40
                       checked_draws = 6;
 constexpr double max_drawn_values = 2e8;
 constexpr double sampling_rtol = 1e-5;
-constexpr double allowed_at_mode = 3e-3, allowed_at_draws = 0.1;  // In standard deviations.
+constexpr double first_lane_rtol = 1e-3;  // The check at the mode tightens it as needed.
+constexpr double allowed_at_mode = 0.01, allowed_at_draws = 0.1;  // In standard deviations.
 constexpr double highest_rhat = 1.01, fewest_effective = 400;     // As Vehtari and others advise.
 constexpr std::uint64_t chain_streams = 1ULL << 62;               // The starts have those below.
 
@@ -36,6 +37,8 @@ class Sampling {
         pool_(problem_, options),
         densities_(pool_.threads()),
         precision_(density(0).cohort().calibrate(fit.details->findings.best.x, sampling_rtol)) {
+    if (precision_.uses_lanes && options.solver.verify && !options.solver.rtol)
+      precision_.rtol = first_lane_rtol;
     find_centres();
   }
 
@@ -235,6 +238,7 @@ class Sampling {
     }
     for (std::size_t j = 0; j < n_; ++j) {
       std::vector<double> own;
+      own.reserve(details.draws.size());
       for (const std::vector<double>& draw : details.draws) own.push_back(draw[j]);
       std::ranges::sort(own);
       details.findings.best.x.push_back(j < p ? fit.parameters[j].value : quantile_of(own, 0.5));

@@ -81,6 +81,7 @@ PredictiveCheck check_in_bins(Label variable, std::vector<Replicated> all) {
       curve.line.push_back(
           {time, quantile(checked_levels.at(k), [](auto& one) { return one.observed; })});
       std::vector<double> found;
+      found.reserve(replicates);
       for (std::size_t r = 0; r < replicates; ++r)
         found.push_back(
             quantile(checked_levels.at(k), [&](auto& one) { return one.simulated[r]; }));
@@ -180,6 +181,7 @@ std::vector<PredictiveCheck> predictive_checks(const FitDetails& details) {
   std::vector<std::vector<Replicated>> all(problem.observables.size());
   std::vector<Query> queries(replicates);
   std::vector<Query*> asked;
+  asked.reserve(replicates);
   for (Query& query : queries) asked.push_back(&query);
   for (std::size_t c = 0; c < problem.conditions.size(); ++c) {
     RandomStream random(0, c);
