@@ -34,7 +34,7 @@ class PetabSimulation:
     def to_pandas(self) -> Any:
         import pandas
 
-        return pandas.read_csv(io.StringIO(self.table), sep="\t", float_precision="round_trip")
+        return pandas.read_csv(io.StringIO(self.table), sep="\t")
 
 
 def simulate_petab(path: Path, **options: Unpack[_options.SolverOptions]) -> PetabSimulation:

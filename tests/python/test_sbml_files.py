@@ -19,7 +19,7 @@ def test_an_archive_travels_as_its_chosen_task(tmp_path):
 
 def test_fast_marks_can_be_ignored(tmp_path):
     path = tmp_path / "m.xml"
-    path.write_text(sbml(*DECAY, reaction("source", "-> P", "k * 0", fast=True)))
+    path.write_text(sbml(*DECAY, reaction("source", "-> P", "k", fast=True)))
     with pytest.raises(odesmith.InputError, match="`ignore_fast`"):
         odesmith.load(path)
     model = pickle.loads(pickle.dumps(odesmith.load(path, ignore_fast=True)))

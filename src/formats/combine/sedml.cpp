@@ -163,7 +163,7 @@ class CourseWriter {
       sedml_.fail(variable,
                   "an output of the attribute " + quote(target.attribute) + " is not supported",
                   "let the target end at its element");
-    const std::string id = symbol_of(sedml_, variable, target);
+    std::string id = symbol_of(sedml_, variable, target);
     if (symbol.empty() || sbml::name_of(target.element) != "species" ||
         (term == amount_term) == (sbml::value_attribute(target.element) == "initialAmount"))
       return id;

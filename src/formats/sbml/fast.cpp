@@ -26,8 +26,8 @@ bool add_if_independent(std::map<std::size_t, Changes>& basis, Changes changes) 
     if (is_new) return true;
     for (const auto& [species, other] : row->second) {
       const double part = other * size / row->second.at(first);
-      if (std::abs(changes[species] -= part) <= cancelled_share * std::abs(part))
-        changes.erase(species);
+      changes[species] -= part;
+      if (std::abs(changes[species]) <= cancelled_share * std::abs(part)) changes.erase(species);
     }
     changes.erase(first);
   }
