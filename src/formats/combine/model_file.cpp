@@ -95,7 +95,7 @@ class Omex {
   }
 
   std::string name_, encoding_;
-  Archive archive_;
+  ZipArchive archive_;
   std::vector<std::string> models_, simulations_;
 };
 

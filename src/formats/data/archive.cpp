@@ -30,7 +30,7 @@ const SharedLibrary& zlib() {
 
 }  // namespace
 
-Archive::Archive(std::string name, std::string_view bytes, std::string remedy)
+ZipArchive::ZipArchive(std::string name, std::string_view bytes, std::string remedy)
     : name_(std::move(name)), remedy_(std::move(remedy)), zip_(nullptr, LIBZIP(zip_discard)) {
   zip_source_t* source = LIBZIP(zip_source_buffer_create)(bytes.data(), bytes.size(), 0, nullptr);
   if (source == nullptr) throw std::bad_alloc();
@@ -40,7 +40,7 @@ Archive::Archive(std::string name, std::string_view bytes, std::string remedy)
   refuse_as_damaged();
 }
 
-std::optional<std::string> Archive::unpack(const std::string& member) {
+std::optional<std::string> ZipArchive::unpack(const std::string& member) {
   zip_stat_t entry{};
   if (LIBZIP(zip_stat)(zip_.get(), member.c_str(), ZIP_FL_NOCASE, &entry) != 0) return std::nullopt;
   if (entry.size > max_unpacked - unpacked_)
@@ -59,7 +59,7 @@ std::optional<std::string> Archive::unpack(const std::string& member) {
   return content;
 }
 
-void Archive::refuse_as_damaged() const {
+void ZipArchive::refuse_as_damaged() const {
   refuse(quote(name_) + " is damaged or incomplete", "get it again, or " + remedy_);
 }
 

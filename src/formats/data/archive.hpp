@@ -10,10 +10,11 @@ struct zip;
 namespace odesmith {
 
 /// A ZIP file in memory, which must outlive it. A damaged or huge one is refused.
-class Archive {
+class ZipArchive {
  public:
   /// `remedy` is the hint of a refusal.
-  Archive(std::string name, std::string_view bytes, std::string remedy = "save the sheet as CSV");
+  ZipArchive(std::string name, std::string_view bytes,
+             std::string remedy = "save the sheet as CSV");
 
   /// The content of `member`, or nothing if there is no such member.
   std::optional<std::string> unpack(const std::string& member);

@@ -301,7 +301,7 @@ class Workbook {
   }
 
   const std::string& name_;
-  Archive archive_;
+  ZipArchive archive_;
   std::map<std::string, std::string> members_;  // The key is the id of a relationship.
   std::vector<std::string> strings_;
   std::vector<Shown> styles_;
