@@ -2,16 +2,17 @@
 
     bench/run modelica [--every N] [--only TEXT]
 
-The examples are those of ../shared/msl, whose check.py judges our results. Both tools run with their
-default options, at the example's own tolerance, and write every variable. The time is that of the
-processor, child processes included, so that other load on the machine counts little. OpenModelica's
-solve is a second run of the program that it has compiled.
+The examples are those of ../shared/msl, whose check.py judges our results. Both tools run at the
+example's own tolerance and interval, and write its published comparison signals; our time includes
+the self-check. The time is that of the processor, child processes included, so that other load on
+the machine counts little. OpenModelica's solve is a second run of the program that it has compiled.
 """
 
 import argparse
 import csv
 import json
 import os
+import re
 import resource
 import statistics
 import subprocess
@@ -48,8 +49,14 @@ def processor_seconds(command: list[str], folder: Path) -> float | None:
     return used() - before if run.returncode == 0 else None
 
 
+def signals_of(name: str) -> list[str]:
+    with (REFERENCES / f"{name}.csv").open(newline="") as file:
+        return next(csv.reader(file))[1:]
+
+
 def ours(name: str, folder: Path) -> Times | None:
     command = [str(PROGRAM), "simulate", str(LIBRARY), "--model", name, "-o", "ours.csv"]
+    command += ["--columns", ",".join(signals_of(name))]
     runs = []
     for _ in range(OUR_REPEATS):
         whole = processor_seconds([*command, "--stats", "stats.json"], folder)
@@ -64,7 +71,9 @@ def theirs(name: str, folder: Path) -> Times | None:
     files = [*LIBRARY.glob("ModelicaServices*/package.mo"), *LIBRARY.glob("Complex*.mo")]
     files += LIBRARY.glob("Modelica 3*/package.mo")
     script = "".join(f'loadFile("{file}", uses = false);\n' for file in files)
-    (folder / "run.mos").write_text(f'{script}simulate({name}, fileNamePrefix = "theirs");\n')
+    wanted = "|".join(re.sub(r"[][()]", ".", signal) for signal in signals_of(name))
+    script += f'simulate({name}, fileNamePrefix = "theirs", variableFilter = "{wanted}");\n'
+    (folder / "run.mos").write_text(script)
     whole = processor_seconds(["omc", "run.mos"], folder)
     if whole is None or not (folder / "theirs").exists():
         return None

@@ -88,7 +88,8 @@ void tear(Graph& graph, const Dae& dae, Sample& sample, std::size_t max_chain, B
   std::vector<std::size_t> order = block.unknowns;
   std::ranges::sort(order, {}, [&](std::size_t v) {
     const Variable& variable = dae.variables[v];
-    return std::tuple(!variable.discrete, variable.preference, variable.kind, SIZE_MAX - v);
+    return std::tuple(!variable.discrete, variable.preference, variable.kind,
+                      variable.start != Graph::zero, SIZE_MAX - v);
   });
   Tearing tearing(graph, sample, max_chain, block);
   for (const std::size_t v : order) definitions[v] = tearing.eliminate(v);

@@ -81,6 +81,7 @@ void Events::solve_mixed(double t) {
       trajectory_->breakdown = std::move(breakdown);
       return;
     }
+    if (const auto state = consistency_.ambiguous_guess()) trajectory_->ambiguous_guess = state;
     if (past_ == nullptr || !past_->follow(t)) break;
   }
   log(RunLog::Kind::settle, 0, t);

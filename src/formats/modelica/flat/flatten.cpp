@@ -18,6 +18,12 @@ struct TypedEquality : Equality {
 };
 using Yield = std::vector<TypedEquality>;
 
+std::vector<Id> sides_of(const Yield& equations) {
+  std::vector<Id> sides;
+  for (const Equality& one : equations) sides.insert(sides.end(), {one.left, one.right});
+  return sides;
+}
+
 bool holds_any(const Statements& statements, Kind kind) {
   return std::ranges::any_of(statements, [&](const Statement& one) {
     return one.kind == kind || std::ranges::any_of(one.bodies, [&](const Statements& body) {
@@ -165,22 +171,27 @@ class Sections {
     if (knowledge.is_structural(condition) ||
         (knowledge.is_known(condition) && !has_like_branches(choice)))
       return side(evaluator_.pinned(condition, span, "a condition") != 0, yield);
-    std::array<Yield, 2> sides;
-    const bool is_taken =
-        !knowledge.is_known(condition) || knowledge.value_now(condition, span, "a condition") != 0;
-    for (const bool is_first : {is_taken, !is_taken}) {
-      try {
-        const Evaluator::Within inside(evaluator_,
-                                       is_first ? condition : negated(graph_, condition));
-        side(is_first, sides[is_first ? 0 : 1]);
-      } catch (const InputError&) {
-        if (!knowledge.is_known(condition) || is_first == is_taken) throw;
-        evaluator_.pinned(condition, span, "a condition");
-        std::ranges::copy(sides[is_taken ? 0 : 1], std::back_inserter(yield));
-        return;
-      }
+    const bool is_known = knowledge.is_known(condition);
+    const bool is_first = !is_known || knowledge.value_now(condition, span, "a condition") != 0;
+    const auto guarded = [&](bool which) {
+      const Evaluator::Within inside(evaluator_, which ? condition : negated(graph_, condition));
+      Yield own;
+      side(which, own);
+      return own;
+    };
+    Yield taken = guarded(is_first);
+    std::optional<Yield> other;
+    try {
+      other = guarded(!is_first);
+    } catch (const InputError&) {
+      if (!is_known) throw;
     }
-    merge(condition, sides[0], sides[1], choice.span, yield);
+    if (other &&
+        !(is_known && evaluator_.changes_structure(sides_of(taken), sides_of(*other), scope)))
+      return merge(condition, is_first ? taken : *other, is_first ? *other : taken, choice.span,
+                   yield);
+    evaluator_.pinned(condition, span, "a condition");
+    std::ranges::copy(taken, std::back_inserter(yield));
   }
 
   // Equations with one left side are paired where possible, since they can stay solved for it.

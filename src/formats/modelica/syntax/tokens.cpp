@@ -71,6 +71,26 @@ class Lexer {
     return made(Lexeme::symbol, begin);
   }
 
+  /// Follows the '(' of an annotation. Pictures and documentation are most of a library's text, so
+  /// an annotation is passed over, up to its ')', unless it holds something that is read.
+  void skip_annotation() {
+    std::size_t end = place_;
+    for (std::size_t depth = 1; end < text_.size(); ++end) {
+      const char c = text_[end];
+      if (c == '(') ++depth;
+      if (c == ')' && --depth == 0) break;
+      if (c == '"') {
+        for (++end; end < text_.size() && text_[end] != '"';) end += text_[end] == '\\' ? 2 : 1;
+      } else if (c == '\'' || c == '/' || (depth == 1 && (c == 'e' || c == 'E'))) {
+        const std::string_view rest = text_.substr(end);
+        for (const char* word : {"experiment", "Evaluate", "//", "/*", "'"}) {
+          if (rest.starts_with(word)) return;
+        }
+      }
+    }
+    if (end < text_.size()) place_ = end;
+  }
+
  private:
   char at(std::size_t ahead) const {
     return place_ + ahead < text_.size() ? text_[place_ + ahead] : '\0';
@@ -85,6 +105,8 @@ class Lexer {
       const std::string_view rest = text_.substr(place_);
       if (at(0) == ' ' || (at(0) >= '\t' && at(0) <= '\r')) {
         ++place_;
+      } else if (at(0) > ' ' && at(0) != '/' && at(0) <= '~') {
+        return;
       } else if (!rest.empty() && is_blank(first_character(rest).code)) {
         place_ += first_character(rest).bytes;
       } else if (rest.starts_with("//")) {
@@ -168,6 +190,8 @@ Tokens::Tokens(const Source& source) {
   Lexer lexer(source);
   while (list_.empty() || list_.back().kind != Lexeme::file_end) {
     list_.push_back(lexer.next());
+    if (list_.size() > 1 && list_.back().is("(") && list_[list_.size() - 2].is("annotation"))
+      lexer.skip_annotation();
     if (list_.size() > max_tokens)
       refuse(list_.back().span, "the model has more than 5 million names, numbers and signs");
   }

@@ -17,7 +17,7 @@ struct Token {
 
   /// Whether it is this symbol or keyword.
   bool is(std::string_view word) const {
-    return (kind == Kind::keyword || kind == Kind::symbol) && text == word;
+    return (kind == Kind::keyword || kind == Kind::symbol) && text[0] == word[0] && text == word;
   }
 };
 

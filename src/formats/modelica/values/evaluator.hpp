@@ -86,6 +86,10 @@ class Evaluator {
   std::size_t size(const Value& value, Span span);
   /// The value of a condition that is constant, or that only sizes and options decide.
   std::optional<bool> decided(Id condition, Span span);
+  /// Whether a branch that parameters rule out had better be left out. In a library it often is a
+  /// term, such as a loss, without which the equations have another structure.
+  bool changes_structure(std::span<const Id> taken, std::span<const Id> dormant,
+                         const Scope& scope);
   double pinned(Id id, Span span, std::string_view what);
   /// Calls `body` with the name `iterator` bound to each element of `range`. An omitted range
   /// follows from the subscripts in `uses`.
@@ -270,7 +274,7 @@ class Evaluator {
            std::vector<std::pair<const Expression*, Value>>>
       early_results_;
   std::set<std::size_t> constants_;  // The parameters that stand for constants.
-  std::unordered_set<Id> asserted_;
+  std::set<std::tuple<Id, bool, bool>> asserted_;
   std::vector<const Member*> calling_;
   std::set<const Class*> constructing_;  // Within its own constructor, a record is made plainly.
   std::unique_ptr<Externals> externals_;

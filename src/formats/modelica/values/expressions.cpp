@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "expr/traverse.hpp"
 #include "formats/modelica/values/evaluator.hpp"
 
 namespace odesmith::modelica {
@@ -70,6 +71,17 @@ std::optional<bool> Evaluator::decided(Id condition, Span span) {
   return pinned(condition, span, "a condition") != 0;
 }
 
+bool Evaluator::changes_structure(std::span<const Id> taken, std::span<const Id> dormant,
+                                  const Scope& scope) {
+  const Part* part = scope.part;
+  while (part != nullptr && part->syntax->folder.empty()) part = part->enclosing;
+  if (part == nullptr || context.is_in_function) return false;
+  const Subgraph read(graph, taken);
+  return std::ranges::any_of(Subgraph(graph, dormant), [&](Id id) {
+    return graph[id].is_symbol(Argument::state) && !std::ranges::binary_search(read, id);
+  });
+}
+
 Id Evaluator::scalar(const Expression& expression, const Scope& scope, Base wanted) {
   return arrays(expression.span).scalar(evaluate(expression, scope), wanted);
 }
@@ -129,6 +141,10 @@ Value Evaluator::conditional(const Expression& expression, std::size_t branch, c
   try {
     other = guarded(!is_first);
   } catch (const InputError&) {
+    other.reset();
+  }
+  if (!other || (taken.type.is_plain() && other->type.is_plain() &&
+                 changes_structure(taken.items, other->items, scope))) {
     pinned(condition, span, "a condition");
     return taken;
   }

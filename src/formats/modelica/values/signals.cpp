@@ -183,7 +183,8 @@ std::vector<Id> Evaluator::activations(const Statement& when, const Scope& scope
 void Evaluator::require_during_run(Id holds, Span span, const std::function<std::string()>& message,
                                    bool ends_run) {
   Id fails = both(graph, context.guard, negated(graph, holds));
-  if (fails == Graph::zero || context.is_message || !asserted_.insert(fails).second) return;
+  const std::tuple key(fails, ends_run, context.is_initial);
+  if (fails == Graph::zero || context.is_message || !asserted_.insert(key).second) return;
   Event::Report report{.ends_run = ends_run};
   const std::string words = message();
   bool is_value = false;
@@ -202,7 +203,7 @@ void Evaluator::require_during_run(Id holds, Span span, const std::function<std:
     std::string hint = report.pieces[0];
     for (std::size_t k = 0; k < report.values.size(); ++k) hint += "..." + report.pieces[k + 1];
     if (fails == Graph::one) {
-      asserted_.erase(fails);
+      asserted_.erase(key);
       refuse(span, "this assertion fails", trim(hint));
     }
     return flat.model.requirements.push_back(
