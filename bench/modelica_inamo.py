@@ -16,11 +16,12 @@ from pathlib import Path
 
 from bench.modelica import LIBRARY, PROGRAM, REFERENCES
 
-NOMINAL = r"(?:each\s+)?nominal\s*=\s*[^,()]+"
+NOMINAL = r"(?:each\s+)?[\w.]*nominal\s*=\s*[^,()]+"
 
 
 def without_nominals(text: str) -> str:
-    text = re.sub(rf",\s*{NOMINAL}|\b{NOMINAL},", "", text)
+    text = re.sub(rf",\s*{NOMINAL}", "", text)
+    text = re.sub(rf"\b{NOMINAL},", "", text)
     return re.sub(rf"\(\s*{NOMINAL}\)", "", text)
 
 

@@ -132,6 +132,7 @@ std::string describe(const Breakdown& breakdown, const Equations& model) {
           "motion",
           event, when);
     case Cause::endless_cascade:
+      if (!breakdown.reason.empty()) return breakdown.reason;
       return fmt::format("{} and others set each other off without end at {}", event, when);
     case Cause::bad_schedule: return fmt::format("{} needs a finite period above zero", event);
     case Cause::future_value:

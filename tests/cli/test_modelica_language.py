@@ -8,7 +8,10 @@ from harness import odesmith
 
 X = "Real x(start = 0, fixed = true);"
 PIN = "connector Pin Real v; flow Real i; end Pin;"
-SCALED = "function scaled input Real u; input Real a = 1, b = 0; output Real y; algorithm y := a * u + b; end scaled;"
+SCALED = (
+    "function scaled input Real u; input Real a = 1, b = 0; output Real y;"
+    " algorithm y := a * u + b; end scaled;"
+)
 FLUID = (
     "connector Port Real p; flow Real m; stream Real h; end Port;"
     "model Source parameter Real m, h; Port a; equation a.m = -m; a.h = h; end Source;"
@@ -30,12 +33,14 @@ VALID = {
         {"c.part.y": 15},
     ),
     "a redeclared function's own modifiers win": (
-        f"{SCALED} model Gate replaceable function f = scaled(a = 2, b = 1); Real y = f(time); end Gate;"
+        f"{SCALED} model Gate replaceable function f = scaled(a = 2, b = 1);"
+        " Real y = f(time); end Gate;"
         " Gate g(redeclare function f = scaled(a = 5));",
         {"g.y": 6},
     ),
     "a package extends what it redeclares": (
-        "partial package Medium replaceable partial function rho input Real T; output Real d; end rho;"
+        "partial package Medium replaceable partial function rho input Real T;"
+        " output Real d; end rho;"
         " end Medium; package Gas extends Medium; redeclare function extends rho"
         " algorithm d := 6 / T; end rho; end Gas;"
         " model Tank replaceable package M = Medium; Real d = M.rho(2); end Tank;"
@@ -69,7 +74,8 @@ VALID = {
     ),
     "a search that the run ends": (
         "function first input Real v[:], u; output Integer i = 1; algorithm"
-        " while i < size(v, 1) loop if v[i] > u then return; end if; i := i + 1; end while; end first;"
+        " while i < size(v, 1) loop if v[i] > u then return; end if; i := i +"
+        " 1; end while; end first;"
         f" {X} equation der(x) = first({{0.2, 0.7, 5, 6}}, time);",
         {"x": 0.2 + 2 * 0.5 + 3 * 0.3},
     ),
@@ -80,7 +86,8 @@ VALID = {
     ),
     "recursion": (
         "function fact input Real n; output Real y; algorithm"
-        " y := if n < 1.5 then 1 else n * fact(n - 1); end fact; parameter Real n = 5; Real y = fact(n);",
+        " y := if n < 1.5 then 1 else n * fact(n - 1); end fact; parameter"
+        " Real n = 5; Real y = fact(n);",
         {"y": 120},
     ),
     "a function as an argument": (
@@ -123,22 +130,27 @@ VALID = {
     "homotopy": ("Real y = homotopy(actual = 2 * time, simplified = 0);", {"y": 2}),
     "ideal diode": (
         f"Real s, v, i; Boolean off = s < 0; {X} equation v = s * (if off then 1 else 0);"
-        " i = s * (if off then 0 else 1); sin(2 * Modelica.Constants.pi * time) = v + 2 * i; der(x) = i;",
+        " i = s * (if off then 0 else 1); sin(2 * Modelica.Constants.pi *"
+        " time) = v + 2 * i; der(x) = i;",
         {"x": 1 / (2 * pi)},
     ),
     "friction sticks and slips": (
-        "Real v(start = 0, fixed = true), f, s; Boolean slips(start = false, fixed = true); equation"
+        "Real v(start = 0, fixed = true), f, s; Boolean slips(start = false,"
+        " fixed = true); equation"
         " slips = pre(slips) or s > 1; f = if slips then 1 else s;"
         " der(v) = if slips then s - 1 else 0; der(v) = 2 * time - f;",
         {"v": 0.25},
     ),
     "two reinits read the old states": (
-        "Real a(start = 1, fixed = true), b(start = 2, fixed = true); equation der(a) = 0; der(b) = 0;"
-        " when time > 0.5 then reinit(a, b); end when; when time > 0.5 then reinit(b, a); end when;",
+        "Real a(start = 1, fixed = true), b(start = 2, fixed = true); equation"
+        " der(a) = 0; der(b) = 0;"
+        " when time > 0.5 then reinit(a, b); end when; when time > 0.5 then"
+        " reinit(b, a); end when;",
         {"a": 2, "b": 1},
     ),
     "a preferred state keeps its value at a reinit": (
-        "Real a(start = 1, fixed = true), b, d(start = 2, fixed = true, stateSelect = StateSelect.prefer), e;"
+        "Real a(start = 1, fixed = true), b, d(start = 2, fixed = true,"
+        " stateSelect = StateSelect.prefer), e;"
         " equation der(a) = 0; der(b) = e; der(d) = 0; d = b - a;"
         " when time > 0.5 then reinit(a, 0); end when;",
         {"b": 2},
@@ -149,7 +161,8 @@ VALID = {
         {"T": 1},
     ),
     "a constraint that switches": (
-        "Real a, b, u; equation a = sin(time); b * (1 + a^2) = if time < 2 then a else 0; der(b) = u;",
+        "Real a, b, u; equation a = sin(time); b * (1 + a^2) = if time < 2"
+        " then a else 0; der(b) = u;",
         {"b": sin(1) / (1 + sin(1) ** 2)},
     ),
     "an unused class may hold anything": (
@@ -185,7 +198,8 @@ INVALID = {
     f"{PIN} connector Q Real v, i; end Q; Pin p; Q q; equation connect(p, q);": "flow",
     'function c output Real y; external "C" y = mine(); end c; Real y = c();': "'mine'",
     "Real x = previous(time);": "clocks",
-    "function f input Real u; output Real y = if u > 0 then f(u - 1) else 0; end f; Real y = f(time);": "itself",
+    "function f input Real u; output Real y = if u > 0 then f(u - 1) else 0; end f;"
+    " Real y = f(time);": "itself",
 }
 
 
@@ -207,6 +221,11 @@ def test_an_assertion_may_only_warn(write):
     run = odesmith("simulate", model(write, body))
     assert "t = 0.5: high" in run.stderr
     assert run.column("t")[-1] == 1
+
+
+def test_an_instant_that_never_settles_names_a_variable(write):
+    body = "Boolean flips(start = false, fixed = true); equation flips = not pre(flips);"
+    assert "no values for 'flips'" in odesmith("simulate", model(write, body), status=3).stderr
 
 
 def test_a_subscript_is_checked_during_the_run(write):
@@ -246,7 +265,8 @@ def test_ideal_diodes_pass_the_largest_voltage(write):
         n = generator.randint(2, 6)
         phases = [generator.uniform(0, 6) for _ in range(n)]
         body = (
-            f"Real s[{n}], i[{n}], v; Boolean off[{n}]; parameter Real p[:] = {{{str(phases)[1:-1]}}};"
+            f"Real s[{n}], i[{n}], v; Boolean off[{n}]; parameter Real p[:] ="
+            f" {{{str(phases)[1:-1]}}};"
             f" equation v = sum(i); for k in 1:{n} loop off[k] = s[k] < 0;"
             " sin(9 * time + p[k]) - v = s[k] * (if off[k] then 1 else 1e-8);"
             " i[k] = s[k] * (if off[k] then 1e-8 else 1); end for;"

@@ -98,7 +98,8 @@ TABLE = "[0, 0; 1, 1; 2, 4; 4, 0]"
 TYPES = "Modelica.Blocks.Types"
 
 
-# Fritsch and Butland's slopes at 1 and 2 are 1.5 and 0, Steffen's 2 and 0, and Akima's 11/7 and 11/7.
+# The slopes at 1 and 2 are 1.5 and 0 by Fritsch and Butland, 2 and 0 by Steffen, and both 11/7
+# by Akima.
 @pytest.mark.parametrize(
     ("options", "time", "value"),
     [
@@ -121,7 +122,10 @@ def test_a_time_table(library, write, options, time, value):
 
 def test_a_table_of_two_inputs_in_a_file(library, write):
     file = write("t.txt", "#1\ndouble z(3,3) # u1 * u2\n0 1 3\n1 1 3\n2, 2, 6\n")
-    block = f'Modelica.Blocks.Tables.CombiTable2D b(tableOnFile = true, fileName = "{file}", tableName = "z");'
+    block = (
+        "Modelica.Blocks.Tables.CombiTable2D b(tableOnFile = true, fileName ="
+        f' "{file}", tableName = "z");'
+    )
     model = write("M.mo", f"model M {block} equation b.u1 = 1.5; b.u2 = 2 * time; end M;")
     assert odesmith("simulate", model, "--at", 1).column("b.y") == pytest.approx([3])
 

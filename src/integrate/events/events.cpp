@@ -364,7 +364,8 @@ void Events::act_and_settle(double t, double blur) {
       continue;
     }
     if (end_round(t)) {
-      if (exhausted) fail(Cause::endless_cascade, t, std::nullopt);
+      if (round > max_rounds + crossings_.size() + system.model->parameters.size())
+        trajectory_->breakdown = iteration_->endless(t);
       continue;
     }
     if (queue_ && take_queued(t)) {

@@ -49,6 +49,7 @@ EventIteration::EventIteration(Workspace& workspace, ZeroCrossings& crossings,
 void EventIteration::begin(double direction) {
   const System& system = workspace_.system;
   singular_since_.reset();
+  last_changed_ = SIZE_MAX;
   reported_.assign(system.events.size(), false);
   if (!advancing_ && solving_.empty()) return;
   if (workspace_.log != nullptr) workspace_.log->spoil();
@@ -66,9 +67,26 @@ bool EventIteration::assign(std::size_t event, std::span<const std::size_t> watc
   for (std::size_t k = 0; k < watched.size(); ++k) old_[k] = slots[watched[k]];
   actions_[event](slots, workspace_.now, nullptr, t);
   for (std::size_t k = 0; k < watched.size(); ++k) {
-    if (!identical(old_[k], slots[watched[k]])) return true;
+    if (identical(old_[k], slots[watched[k]])) continue;
+    last_changed_ = watched[k];
+    return true;
   }
   return false;
+}
+
+Breakdown EventIteration::endless(double t) const {
+  const Equations& model = *workspace_.system.model;
+  const Span span =
+      last_changed_ < model.parameters.size() ? model.parameters[last_changed_].span : Span();
+  const std::string blamed =
+      span.file == nullptr
+          ? "the relations"
+          : fmt::format("{} ({}:{}) and others", quote(span.text()), span.file->name, span.line());
+  return {.cause = Breakdown::Cause::endless_cascade,
+          .time = t,
+          .reason = fmt::format("the event iteration finds no values for {} that last at {} = "
+                                "{:.10g}; look for a switch that undoes its own cause",
+                                blamed, model.time.name, t)};
 }
 
 bool EventIteration::advance(double t) {
@@ -83,7 +101,7 @@ bool EventIteration::update_discrete(double t) {
     for (const std::size_t e : solving_) changed |= assign(e, watched_[e], t);
     if (!changed) return sweep > 0;
   }
-  trouble_ = {.cause = Breakdown::Cause::endless_cascade, .time = t};
+  trouble_ = endless(t);
   return false;
 }
 
@@ -98,7 +116,7 @@ bool EventIteration::evaluate(double t) {
     } else if (!update_discrete(t)) {
       break;
     } else if (sweep > discrete_count_ + spare_sweeps) {
-      trouble_ = {.cause = Breakdown::Cause::endless_cascade, .time = t};
+      trouble_ = endless(t);
     }
     workspace_.refresh();
   }
@@ -132,7 +150,7 @@ std::optional<Breakdown> EventIteration::solve(double t) {
     is_singular = is_solved;
     break;
   }
-  Breakdown failure = trouble_.value_or(Breakdown{Breakdown::Cause::endless_cascade, t});
+  Breakdown failure = trouble_.value_or(endless(t));
   if (!find_values(t, restless, seen[0], Fit::undefined)) return failure;
   if (is_singular && !singular_since_ && undefined_in_loops().empty()) singular_since_ = t;
   return std::nullopt;

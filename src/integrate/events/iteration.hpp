@@ -26,6 +26,8 @@ class EventIteration {
   bool end_round(double t, Trajectory& trajectory);
   /// The events that acted in that call.
   std::span<const std::size_t> acted() const { return acted_; }
+  /// The failure of an instant that does not settle.
+  Breakdown endless(double t) const;
   /// Checks the assertions once the instant has settled.
   void check(double t, Trajectory& trajectory);
 
@@ -67,7 +69,7 @@ class EventIteration {
   std::vector<std::size_t> solving_, acting_, settled_, acted_;
   std::optional<std::size_t> advancing_;
   std::vector<std::vector<std::size_t>> watched_;  // For each event, the slots whose change counts.
-  std::size_t discrete_count_ = 0;
+  std::size_t discrete_count_ = 0, last_changed_ = SIZE_MAX;
   Kernel acting_guards_, settled_guards_, noise_;
   std::vector<double> old_, guards_, noises_;
   std::vector<bool> reported_;

@@ -153,6 +153,7 @@ class Separation {
     };
     if (std::ranges::none_of(flat_.traits, is_doubtful)) return;
     std::vector<std::set<std::size_t>> reads;
+    reads.reserve(dae_.equations.size());
     for (const Equality& equation : dae_.equations) reads.push_back(smoothly_read(equation));
     for (bool grows = true; std::exchange(grows, false);) {
       for (std::set<std::size_t>& read : reads) {

@@ -79,8 +79,8 @@ void Connections::join_buses() {
       if (k % 2 == 1) std::swap(link.first, link.second);
       Instance& own = *link.first.place.member->elements[link.first.place.element];
       Instance& other = *link.second.place.member->elements[link.second.place.element];
-      for (std::size_t i = 0; i < own.members.size(); ++i) {
-        Member& member = *own.members[i];
+      for (const auto& declared : own.members) {
+        Member& member = *declared;
         if (member.state != Member::State::built || !joined.emplace(k / 2, member.name).second)
           continue;
         const auto place = other.index.find(member.name);

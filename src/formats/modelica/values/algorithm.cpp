@@ -170,7 +170,8 @@ class Interpreter {
       } else if (evaluator_.pinned(condition, span, "a condition") == 0) {
         return;
       }
-      if ((path.length() > forks || forks > open) && ++open > most) {
+      if (path.length() > forks || forks > open) ++open;
+      if (open > most) {
         return evaluator_.require_during_run(Graph::zero, span, [&] {
           return fmt::format("a loop that depends on variables is supported for up to {} turns",
                              most);

@@ -210,6 +210,7 @@ std::optional<Value> Evaluator::array_function(std::string_view name, std::span<
     return matrix_function(name, values, span);
   if (values.size() == 2) return reduction(name, values, span);
   std::vector<Value> terms;
+  terms.reserve(values[0].items.size());
   for (std::size_t k = 0; k < values[0].items.size(); ++k) terms.push_back(values[0].element(k));
   Value result = reduction(name, terms, span);
   if (terms.empty() && values[0].type.is(Base::integer))

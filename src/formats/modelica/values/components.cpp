@@ -40,7 +40,8 @@ Evaluator::Effort::Effort(Evaluator& owner, Span span, std::size_t work) : owner
     refuse(span, "this is nested too deeply, or defined in terms of itself",
            "a function may call itself only if parameters decide where that ends");
   }
-  if ((owner.work_ += work) > max_work)
+  owner.work_ += work;
+  if (owner.work_ > max_work)
     refuse(span, "writing out this model takes more than 30 million steps");
   ++owner.depth_;
 }
@@ -171,8 +172,8 @@ std::unique_ptr<Instance> Evaluator::instantiate_element(Member& member, std::si
 
 Value Evaluator::record_of(Instance& instance, Instance& type, Span span) {
   Fields all;
-  for (std::size_t i = 0; i < instance.members.size(); ++i) {
-    Member& member = classes.resolved(*instance.members[i]);
+  for (const auto& declared : instance.members) {
+    Member& member = classes.resolved(*declared);
     if (member.is_class() || built(member).state == Member::State::absent) continue;
     Value value = member.value;
     for (std::size_t k = 0; k < member.elements.size(); ++k)

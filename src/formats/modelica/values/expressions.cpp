@@ -17,7 +17,8 @@ std::string unescaped(std::string_view text) {
   constexpr std::string_view letters = "abfnrtv", meanings = "\a\b\f\n\r\t\v";
   std::string result;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool is_escape = text[i] == '\\' && ++i < text.size();
+    const bool is_escape = text[i] == '\\' && i + 1 < text.size();
+    if (is_escape) ++i;
     const std::size_t place = is_escape ? letters.find(text[i]) : std::string_view::npos;
     result += place == std::string_view::npos ? text[i] : meanings[place];
   }

@@ -108,8 +108,7 @@ std::vector<Member*> Evaluator::matched(Instance& function, const Arguments& arg
 bool Evaluator::accepts(Member& function, const Arguments& arguments) {
   const std::vector<Member*> inputs = inputs_of(classes.as_class(function));
   std::vector<Member*> open = inputs;
-  for (std::size_t k = 0; k < arguments.size(); ++k) {
-    const auto& [label, value] = arguments[k];
+  for (const auto& [label, value] : arguments) {
     const auto place = label.empty() ? open.begin() : std::ranges::find(open, label, &Member::name);
     if (place == open.end() || !fits(value.type, type_for(classes.type_of(**place))) ||
         value.shape.size() != (*place)->dimensions.size())
@@ -121,8 +120,8 @@ bool Evaluator::accepts(Member& function, const Arguments& arguments) {
 
 std::vector<Value> Evaluator::run_function(Instance& function, Span span) {
   std::vector<Member*> outputs;
-  for (std::size_t i = 0; i < function.members.size(); ++i) {
-    Member& member = *function.members[i];
+  for (const auto& declared : function.members) {
+    Member& member = *declared;
     if (!member.is_class() && built(member).prefixes.causality == Causality::output)
       outputs.push_back(&member);
   }

@@ -137,7 +137,9 @@ void Evaluator::build_parameters(Member& member) {
                    .span = span,
                    .listed = member.owner->is_listed && !member.is_protected};
     std::optional<Id> value = binding ? std::optional(binding->items[k]) : std::nullopt;
-    if (!value && !is_free(k) && !(value = start.at(k)))
+    const bool takes_start = !value && !is_free(k);
+    if (takes_start) value = start.at(k);
+    if (takes_start && !value)
       refuse(span, quote(named.name) + " has no value", "add one, as in " + named.name + " = 1");
     if (value && !graph[*value].is_parameter_only()) {
       refuse(span,
