@@ -14,6 +14,11 @@ HEADER_PACKAGES = (
     "libasmjit-dev libboost-dev libcli11-dev libeigen3-dev libfast-float-dev librandom123-dev "
     "nlohmann-json3-dev"
 ).split()
+# Encodings with large tables that no personal computer writes.
+RARE = re.compile(
+    r"ibm-(93[03579]|1364|1371|1388|139[09]|16684|964|971|33722|954|5478|5471)_"
+    r"|euc-tw|cns-11643|iso-ir-165"
+)
 NOTICE = """\
 odesmith is under the MIT licence. This wheel also holds the Debian packages below, each under
 the licence in the file of its name. Their source is that of the Debian source package named.
@@ -41,7 +46,7 @@ def build_small_icu_data(folder: Path) -> None:
     folder.mkdir()
     package.write_bytes(ctypes.string_at(start, end - start))
     items = output("icupkg", "--list", package).split()
-    unwanted = [item for item in items if not item.endswith((".cnv", "cnvalias.icu"))]
+    unwanted = [one for one in items if RARE.match(one) or not one.endswith((".cnv", "alias.icu"))]
     (folder / "unwanted.txt").write_text("\n".join(unwanted) + "\n")
     output("icupkg", "--remove", folder / "unwanted.txt", package)
     output("genccode", "--assembly", "gcc", "--entrypoint", f"icudt{version}", package, cwd=folder)
@@ -72,7 +77,7 @@ def main(work: Path, folder: Path) -> None:
     # auditwheel takes each library from where the loader would.
     environment = os.environ | {"LD_LIBRARY_PATH": str(work / "data")}
     built = next((work / "built").glob("*.whl"))
-    output("auditwheel", "repair", "--wheel-dir", work / "repaired", built, env=environment)
+    output("auditwheel", "repair", "--strip", "--wheel-dir", work / "repaired", built, env=environment)
     output("wheel", "unpack", "--dest", work / "unpacked", next((work / "repaired").glob("*.whl")))
     tree = next((work / "unpacked").iterdir())
     add_licences(tree)

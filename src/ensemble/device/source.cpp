@@ -220,6 +220,9 @@ std::optional<std::string> device_obstacle(CompiledSystem& compiled) {
   if (system.size() == 0) return "no states";
   if (system.has_algebraic || !system.implicit_blocks.empty()) return "algebraic equations";
   if (!system.delays.empty()) return "delays";
+  if (system.model->iterates_events() &&
+      !(system.events.empty() && system.zero_crossings.empty() && system.bounds.empty()))
+    return "Modelica's events, assertions or bounds";
   if (std::ranges::any_of(system.events, is_queued)) return "events that wait in a queue";
   if (system.model->iterates_events() && !system.events.empty())
     return "Modelica's events or assertions";
