@@ -224,8 +224,6 @@ std::optional<std::string> device_obstacle(CompiledSystem& compiled) {
       !(system.events.empty() && system.zero_crossings.empty() && system.bounds.empty()))
     return "Modelica's events, assertions or bounds";
   if (std::ranges::any_of(system.events, is_queued)) return "events that wait in a queue";
-  if (system.model->iterates_events() && !system.events.empty())
-    return "Modelica's events or assertions";
   if (std::ranges::any_of(system.outputs, reads_before)) return "a column that reads 'before'";
   for (const auto& [count, most, what] :
        {std::tuple{system.size(), max_device_states, "states"},
