@@ -77,12 +77,17 @@ def main(work: Path, folder: Path) -> None:
     # auditwheel takes each library from where the loader would.
     environment = os.environ | {"LD_LIBRARY_PATH": str(work / "data")}
     built = next((work / "built").glob("*.whl"))
-    output("auditwheel", "repair", "--strip", "--wheel-dir", work / "repaired", built, env=environment)
+    output(
+        "auditwheel", "repair", "--strip", "--wheel-dir", work / "repaired", built, env=environment
+    )
     output("wheel", "unpack", "--dest", work / "unpacked", next((work / "repaired").glob("*.whl")))
     tree = next((work / "unpacked").iterdir())
     add_licences(tree)
     folder.mkdir(parents=True, exist_ok=True)
-    print(output("wheel", "pack", "--dest-dir", folder, tree), end="")
+    output("wheel", "pack", "--dest-dir", work / "repaired", tree)
+    packed = next((work / "repaired").glob("*.whl"))
+    output("advzip", "--recompress", "--shrink-extra", packed)  # A twentieth smaller than by zlib.
+    print(shutil.copy(packed, folder))
 
 
 if __name__ == "__main__":

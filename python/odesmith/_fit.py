@@ -140,7 +140,7 @@ class Fit:
             raise _core.InputError("this fit has no draws; give posterior=True")
         import arviz
 
-        groups = {"posterior": self.draws, "sample_stats": self._statistics}
+        groups: Any = {"posterior": self.draws, "sample_stats": self._statistics}
         return (
             arviz.from_dict(**groups)
             if arviz.__version__.startswith("0.")

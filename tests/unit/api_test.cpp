@@ -68,17 +68,17 @@ TEST(Api, FittedCurvesFollowTheLeastSquaresLine) {
 }
 
 TEST(Api, ARecordingIsSolvedWithTheNumbersOfEachCall) {
-  Recording recording{.states = 1};
-  const Recording::Value k = recording.add({.is_parameter = true});
-  recording.rates = {recording.add({find_function("*", 2), {k, 1}})};
+  // Its values are the time, y, k and k y.
+  const Recording recording{.states = 1,
+                            .steps = {{.kind = Recording::Step::Kind::parameter},
+                                      {.arguments = {2, 1}, .function = find_function("*", 2)}},
+                            .results = {3}};
   const RecordedModel model(recording);
   for (const double rate : {-1.0, 0.5}) {
-    const auto result = model.solve(std::array{2.0}, std::array{rate}, {.to = 1, .times = {1}});
-    EXPECT_NEAR(result.values.at(0), 2 * std::exp(rate), 1e-5);
+    const auto result = model.solve(std::array{2.0}, {{rate}}, {.to = 1, .rtol = 1e-9});
+    EXPECT_NEAR(result.rows.values.back(), 2 * std::exp(rate), 1e-8);
   }
   EXPECT_THROW(model.solve(std::array{2.0}, {}, {.to = 1}), InputError);
-  recording.rates = {9};
-  EXPECT_THROW(RecordedModel{recording}, InputError);
 }
 
 }  // namespace

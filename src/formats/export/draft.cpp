@@ -129,6 +129,7 @@ void Draft::give_names() {
   parameters.resize(model.parameters.size());
   derived.resize(model.derived.size());
   std::vector<std::pair<std::string, std::string*>> wanted;
+  wanted.reserve(states.size() + parameters.size() + derived.size());
   std::set<std::string_view> own;
   for (std::size_t i = 0; i < states.size(); ++i)
     wanted.emplace_back(model.states[i].name, &states[i]);

@@ -51,6 +51,7 @@ Id in_mathml_functions(Graph& graph, Id id) {
 
 void use_mathml_functions(Equations& model) {
   std::vector<Id*> places;
+  places.reserve(model.states.size() + model.derived.size());
   for (State& state : model.states) places.push_back(&state.equation);
   for (Derived& derived : model.derived) places.push_back(&derived.value);
   for (Parameter& parameter : model.parameters) places.push_back(&parameter.value);
@@ -134,6 +135,7 @@ class SbmlWriter {
   // A parameter that is defined from one that an event sets follows it.
   void find_uses() {
     std::vector<Id> roots;
+    roots.reserve(model_.states.size() + model_.derived.size());
     for (const State& state : model_.states) roots.push_back(state.equation);
     for (const Derived& derived : model_.derived) roots.push_back(derived.value);
     for (const SbmlEvent& event : events_) {

@@ -156,6 +156,7 @@ class Reader {
   // All that a run computes, but for the definitions of parameters.
   std::vector<Id> formulas() {
     std::vector<Id> roots;
+    roots.reserve(model_.states.size());
     for (const State& state : model_.states) roots.push_back(state.equation);
     for (const MassBalance& balance : parsed_.balances)
       roots.push_back(balance.rate(graph_, parsed_.reactions));
