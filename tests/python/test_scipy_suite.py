@@ -50,9 +50,9 @@ def num_parallel_threads():
 
 
 @pytest.fixture(autouse=True)
-def nothing_is_left_to_scipy():
+def nothing_is_left_to_scipy_or_doubted():
     with warnings.catch_warnings():
-        warnings.filterwarnings("error", "the function cannot be traced")
+        warnings.filterwarnings("error", category=odesmith.OdesmithWarning)
         yield
 
 

@@ -11,6 +11,7 @@ namespace odesmith {
 namespace {
 
 constexpr std::size_t min_checked_rows = 16;
+constexpr double row_shift = 0.381966;  // Keeps them off the round times at which events end runs.
 constexpr double first_horizon = 1, horizon_growth = 64, last_horizon = 1e300;
 
 Tolerance tolerance_of(const RecordedModel::Options& options) {
@@ -43,7 +44,9 @@ std::vector<double> rows_to_check(const Job& job, std::vector<double> asked) {
   std::erase_if(asked, [&](double t) { return t > job.to; });
   if (asked.size() >= min_checked_rows && asked.back() == job.to) return asked;
   for (std::size_t k = 1; k <= min_checked_rows; ++k)
-    asked.push_back(std::lerp(job.from, job.to, static_cast<double>(k) / min_checked_rows));
+    asked.push_back(
+        std::lerp(job.from, job.to, (static_cast<double>(k) - row_shift) / min_checked_rows));
+  asked.push_back(job.to);
   std::ranges::sort(asked);
   asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
   return asked;

@@ -90,6 +90,7 @@ class SourceWriter {
     function("outputs", system_.outputs);
     define("WIDTH", system_.outputs.size());
     std::vector<std::size_t> states;
+    states.reserve(system_.outputs.size());
     for (const Id id : system_.outputs)
       states.push_back(graph_[id].is_symbol(Argument::state) ? graph_[id].slot().index : n_);
     table("output_states", states);
