@@ -87,6 +87,7 @@ std::vector<double> Pieces::plot_times(bool divides_first) const {
   // The states at the thirds of each piece, and at its end.
   std::vector<double> points(3 * count * states);
   std::vector<Interval> ranges;
+  ranges.reserve(states);
   for (std::size_t i = 0; i < states; ++i) ranges.push_back({coefficients[i], coefficients[i]});
   for (std::size_t k = 0; k < count; ++k) {
     const double kept = (breaks[k + 1] - breaks[k]) / sizes[k];
