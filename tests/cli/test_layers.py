@@ -23,9 +23,10 @@ USES = {
     "simulate": ["integrate"],
     "ensemble": ["simulate"],
     "fit": ["ensemble"],
+    "infer": ["fit"],
     "analyse": ["ensemble"],
     "report": ["model"],
-    "api": ["formats", "fit", "analyse", "report"],
+    "api": ["formats", "infer", "analyse", "report"],
 }
 SHELLS = {"tune": {"tune"}, "cli": {"cli", "tune"}}
 HANDLES = {"odesmith/model.hpp", "odesmith/data.hpp", "odesmith/recording.hpp"}
