@@ -86,7 +86,7 @@ def main(work: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     output("wheel", "pack", "--dest-dir", work / "repaired", tree)
     packed = next((work / "repaired").glob("*.whl"))
-    output("advzip", "--recompress", "--shrink-extra", packed)  # A twentieth smaller than by zlib.
+    output("advzip", "--recompress", "--shrink-normal", packed)  # A twentieth smaller than by zlib.
     print(shutil.copy(packed, folder))
 
 

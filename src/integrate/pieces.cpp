@@ -12,6 +12,7 @@ namespace {
 
 constexpr double plot_tolerance = 2e-3;  // Of a state's range; about one pixel.
 constexpr double flat_share = 1e-6;      // A range below this share of the size is not drawn.
+constexpr double noise_share = 1e-10;
 constexpr double max_divisions = 32;
 constexpr std::size_t max_divided_values = 1'000'000;  // Beyond it, the steps are points enough.
 
@@ -74,7 +75,20 @@ void Pieces::evaluate(double t, double* y) const {
     return sizes[0] > 0 ? one <= t : one >= t;
   });
   const auto k = static_cast<std::size_t>(next - breaks.begin()) - 1;
-  polynomial_of(*this, k).evaluate((t - breaks[k]) / sizes[k], y);
+  const double theta = (t - breaks[k]) / sizes[k];
+  const Polynomial piece = polynomial_of(*this, k);
+  if (std::abs(theta) <= 2) return piece.evaluate(theta, y);
+  // Far beyond a piece, coefficients that are only rounding errors would outgrow the rest.
+  for (std::size_t i = 0; i < states; ++i) {
+    double largest = 0, sum = 0;
+    for (std::size_t power = 1; power <= piece.degree; ++power)
+      largest = std::max(largest, std::abs(piece.coefficient(power, i)));
+    for (std::size_t power = piece.degree; power > 0; --power) {
+      const double term = piece.coefficient(power, i);
+      sum = (sum + (std::abs(term) > noise_share * largest ? term : 0)) * theta;
+    }
+    y[i] = piece.start[i] + sum;
+  }
 }
 
 std::vector<double> Pieces::plot_times(bool divides_first) const {
