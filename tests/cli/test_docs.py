@@ -40,8 +40,14 @@ def test_the_comparison_can_fail():
     assert not matches(["x 1.23"], ["x 1.23", "more"])
 
 
+def case_of(page):
+    # An OpenCL driver leaks, so a sanitized program cannot run the examples that load one.
+    marks = [pytest.mark.heavy] if page.name == "device.md" else []
+    return pytest.param(page, marks=marks, id=page.name)
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+    "page", [case_of(page) for page in PAGES if "```console" in page.read_text()]
 )
 def test_examples(page, tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
