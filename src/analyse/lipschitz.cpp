@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "expr/derivative.hpp"
+#include "lower/rounding.hpp"
 
 namespace odesmith {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lower/rounding.hpp"
+
 namespace odesmith {
 namespace {
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "integrate/linear/iteration_matrix.hpp"
+#include "lower/rounding.hpp"
 
 namespace odesmith {
 namespace {

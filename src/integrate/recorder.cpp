@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lower/rounding.hpp"
+
 namespace odesmith {
 namespace {
 

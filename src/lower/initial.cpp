@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "lower/index_reduction.hpp"
 #include "lower/linear.hpp"
+#include "lower/rounding.hpp"
 #include "lower/system.hpp"
 
 namespace odesmith {

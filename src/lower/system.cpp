@@ -447,29 +447,4 @@ System::System(std::shared_ptr<const Equations> equations, SystemRequest asked)
   Lowering(*this, request).lower();
 }
 
-std::vector<Id> term_sizes(Graph& graph, std::span<const Id> roots) {
-  return fold<Id>(graph, roots, [&](Id id, const Node& node, const std::array<Id, 3>& size) {
-    const auto [a, b, unused] = node.args;
-    switch (node.op) {
-      case Op::neg:
-      case Op::abs: return size[0];
-      case Op::add:
-      case Op::sub: return graph.make(Op::add, size[0], size[1]);
-      case Op::select: return graph.make(Op::select, a, size[1], size[2]);
-      case Op::min: return graph.make(Op::select, graph.make(Op::less, a, b), size[0], size[1]);
-      case Op::max: return graph.make(Op::select, graph.make(Op::less, b, a), size[0], size[1]);
-      default: break;
-    }
-    // Any other operation passes on the rounding of its arguments, times its slope.
-    Id largest = graph.make(Op::abs, id);
-    for (unsigned k = 0; k < arity(node.op) && node.op != Op::before; ++k) {
-      const bool is_exact = size[k] == graph.make(Op::abs, node.args[k]);
-      if (is_exact && (node.op == Op::mul || node.op == Op::div || node.op == Op::sqrt)) continue;
-      const Id slope = graph.make(Op::abs, partial(graph, id, k));
-      largest = graph.make(Op::max, graph.make(Op::mul, slope, size[k]), largest);
-    }
-    return largest;
-  });
-}
-
 }  // namespace odesmith

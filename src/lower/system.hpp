@@ -76,7 +76,4 @@ struct System {
   std::vector<Bound> bounds;  // Only those of a Modelica model are watched.
 };
 
-/// A bound on the size of the terms that make up each root, which sets its rounding error.
-std::vector<Id> term_sizes(Graph& graph, std::span<const Id> roots);
-
 }  // namespace odesmith

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "lower/linear.hpp"
+#include "lower/rounding.hpp"
 #include "lower/system.hpp"
 
 namespace odesmith {

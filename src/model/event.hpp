@@ -55,12 +55,9 @@ struct Event {
   bool stops = false;
   Span span;
   std::optional<Queued> queued{};
-  bool only_counts = false;  // It acts as a run meets it, whichever way that goes.
   Phase phase = Phase::triggered;
   Id guard = Graph::zero;
   std::optional<Report> report{};
-
-  bool is_undone_backwards() const { return !assignments.empty() && !only_counts; }
 
   /// Every expression in it, for passes that rewrite them all.
   std::vector<Id*> expressions() {

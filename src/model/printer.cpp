@@ -13,37 +13,22 @@ namespace {
 constexpr std::size_t longest_part = 1000, markup_per_character = 10;
 constexpr int max_joined_power = 16;
 
-struct Strength {
-  enum : std::uint8_t {
-    choice,
-    either,
-    both,
-    negation,
-    comparison,
-    sum,
-    product,
-    sign,
-    power,
-    atom
-  };
-};
-
 struct Spelling {
   std::optional<Op> op;
-  std::string_view notation, mathml;  // Where there is none in MathML, it is empty.
-  int strength = Strength::atom;      // A function has this one.
+  std::string_view notation, mathml;         // Where there is none in MathML, it is empty.
+  Precedence precedence = Precedence::atom;  // A function has this one.
 };
 
 // clang-format off
 constexpr auto spellings = std::to_array<Spelling>({
-    {Op::add, " + ", "plus", Strength::sum}, {Op::sub, " - ", "minus", Strength::sum},
-    {Op::mul, " * ", "times", Strength::product}, {Op::div, " / ", "divide", Strength::product},
-    {Op::pow, "^", "power", Strength::power}, {Op::neg, "-", "minus", Strength::sign},
-    {Op::less, " < ", "lt", Strength::comparison}, {{}, " > ", "gt", Strength::comparison},
-    {Op::less_equal, " <= ", "leq", Strength::comparison}, {{}, " >= ", "geq", Strength::comparison},
-    {Op::equal, " == ", "eq", Strength::comparison}, {{}, " != ", "neq", Strength::comparison},
-    {{}, "not ", "not", Strength::negation}, {{}, " and ", "and", Strength::both},
-    {{}, " or ", "or", Strength::either},
+    {Op::add, " + ", "plus", Precedence::sum}, {Op::sub, " - ", "minus", Precedence::sum},
+    {Op::mul, " * ", "times", Precedence::product}, {Op::div, " / ", "divide", Precedence::product},
+    {Op::pow, "^", "power", Precedence::power}, {Op::neg, "-", "minus", Precedence::sign},
+    {Op::less, " < ", "lt", Precedence::comparison}, {{}, " > ", "gt", Precedence::comparison},
+    {Op::less_equal, " <= ", "leq", Precedence::comparison}, {{}, " >= ", "geq", Precedence::comparison},
+    {Op::equal, " == ", "eq", Precedence::comparison}, {{}, " != ", "neq", Precedence::comparison},
+    {{}, "not ", "not", Precedence::negation}, {{}, " and ", "and", Precedence::both},
+    {{}, " or ", "or", Precedence::either},
     {Op::abs, "abs", "abs"}, {Op::floor, "floor", "floor"}, {Op::sqrt, "sqrt", "root"},
     {Op::exp, "exp", "exp"}, {Op::log, "log", "ln"}, {Op::log10, "log10", "log"},
     {Op::sin, "sin", "sin"}, {Op::cos, "cos", "cos"}, {Op::tan, "tan", "tan"},
@@ -109,7 +94,7 @@ FormulaPrinter::Formula FormulaPrinter::compose(Id id) {
   const Node node = graph_[id];
   if (node.op == Op::constant) return number(node.value());
   if (node.is_symbol(Argument::time) && dialect_ == Dialect::mathml)
-    return {csymbol("time"), Strength::atom};
+    return {csymbol("time"), Precedence::atom};
   if (node.op == Op::symbol) {
     Formula result = named(namer_.symbol(node.slot()));
     result.is_name = node.is_symbol(Argument::state);
@@ -164,9 +149,9 @@ FormulaPrinter::Formula FormulaPrinter::compose_arithmetic(Id id, const Node& no
     return power;
   }
   // The graph has forgotten their order. A chain comes first, and else what changes least.
-  const int own = node.op == Op::add ? Strength::sum : Strength::product;
+  const Precedence own = node.op == Op::add ? Precedence::sum : Precedence::product;
   const auto rank = [&](std::size_t k) {
-    return arguments[k].strength == own ? -1 : std::min<int>(graph_[node.args[k]].read_mask, 2);
+    return arguments[k].precedence == own ? -1 : std::min<int>(graph_[node.args[k]].read_mask, 2);
   };
   if (rank(1) < rank(0)) std::swap(arguments[0], arguments[1]);
   return apply(spelling_of(node.op), arguments);
@@ -177,14 +162,14 @@ FormulaPrinter::Formula FormulaPrinter::compose_past(const Node& node) {
   const Formula time = as_number(formulas_.at(node.args[1]));
   if (dialect_ == Dialect::notation) {
     return {(subject.is_name ? subject.text : namer_.part(subject.text)) + "(" + time.text + ")",
-            Strength::atom};
+            Precedence::atom};
   }
   const Node when = graph_[node.args[1]];
   const bool is_lag =
       when.op == Op::sub && graph_[when.args[0]].is_symbol(Argument::time) && !time.is_name;
   const Formula lag = is_lag ? as_number(formulas_.at(when.args[1]))
-                             : apply(" - ", {{csymbol("time"), Strength::atom}, time});
-  return {"<apply>" + csymbol("delay") + subject.text + lag.text + "</apply>", Strength::atom};
+                             : apply(" - ", {{csymbol("time"), Precedence::atom}, time});
+  return {"<apply>" + csymbol("delay") + subject.text + lag.text + "</apply>", Precedence::atom};
 }
 
 FormulaPrinter::Formula FormulaPrinter::compose_choice(const Node& node) const {
@@ -197,37 +182,40 @@ FormulaPrinter::Formula FormulaPrinter::piecewise(const Formula& condition, cons
   if (dialect_ == Dialect::mathml) {
     return {fmt::format("<piecewise><piece>{}{}</piece><otherwise>{}</otherwise></piecewise>",
                         yes.text, condition.text, no.text),
-            Strength::atom};
+            Precedence::atom};
   }
-  const std::string first = yes.strength == Strength::choice ? "(" + yes.text + ")" : yes.text;
-  return {"if " + condition.text + " then " + first + " else " + no.text, Strength::choice};
+  const std::string first = yes.precedence == Precedence::none ? "(" + yes.text + ")" : yes.text;
+  return {"if " + condition.text + " then " + first + " else " + no.text, Precedence::none};
 }
 
 FormulaPrinter::Formula FormulaPrinter::apply(std::string_view operation,
                                               const std::vector<Formula>& arguments) const {
   const Spelling& spelling = *std::ranges::find(spellings, operation, &Spelling::notation);
-  const int strength = spelling.strength;
-  Formula result{"", strength, strength <= Strength::comparison};
+  const Precedence precedence = spelling.precedence;
+  Formula result{"", precedence, precedence <= Precedence::comparison};
   for (std::size_t k = 0; k < arguments.size(); ++k) {
-    const Formula one = strength < Strength::comparison ? arguments[k] : as_number(arguments[k]);
-    const bool chains = k == 0 && arguments.size() == 2 && strength != Strength::comparison &&
-                        strength != Strength::power;
+    const Formula one =
+        precedence < Precedence::comparison ? arguments[k] : as_number(arguments[k]);
+    const bool chains = k == 0 && arguments.size() == 2 && precedence != Precedence::comparison &&
+                        precedence != Precedence::power;
     // A sign may stand before a product, since the graph moves it there anyway.
-    const int least = strength == Strength::sign ? Strength::product : strength + (chains ? 0 : 1);
+    const Precedence least = precedence == Precedence::sign ? Precedence::product
+                             : chains                       ? precedence
+                                                            : tighter(precedence);
     if (dialect_ == Dialect::mathml) {
       result.text += one.text;
-    } else if (strength == Strength::atom) {
+    } else if (precedence == Precedence::atom) {
       result.text += (k == 0 ? "" : ", ") + one.text;
     } else {
       if (k + 1 == arguments.size()) result.text += operation;
-      result.text += one.strength < least ? "(" + one.text + ")" : one.text;
+      result.text += one.precedence < least ? "(" + one.text + ")" : one.text;
     }
   }
-  if (strength == Strength::sign) result.strength = Strength::sum;
+  if (precedence == Precedence::sign) result.precedence = Precedence::sum;
   if (dialect_ == Dialect::mathml) {
     if (spelling.mathml.empty()) refuse("SBML has no function " + quote(operation));
     result.text = fmt::format("<apply><{}/>{}</apply>", spelling.mathml, result.text);
-  } else if (strength == Strength::atom) {
+  } else if (precedence == Precedence::atom) {
     result.text = fmt::format("{}({})", operation, result.text);
   }
   return result;
@@ -236,17 +224,17 @@ FormulaPrinter::Formula FormulaPrinter::apply(std::string_view operation,
 FormulaPrinter::Formula FormulaPrinter::number(double value) const {
   if (dialect_ == Dialect::notation) {
     if (std::isfinite(value))
-      return {exact_digits(value), value < 0 ? Strength::sum : Strength::atom};
-    return {std::isnan(value) ? "0 / 0" : value > 0 ? "1 / 0" : "-1 / 0", Strength::sum};
+      return {exact_digits(value), value < 0 ? Precedence::sum : Precedence::atom};
+    return {std::isnan(value) ? "0 / 0" : value > 0 ? "1 / 0" : "-1 / 0", Precedence::sum};
   }
-  if (std::isnan(value)) return {"<notanumber/>", Strength::atom};
+  if (std::isnan(value)) return {"<notanumber/>", Precedence::atom};
   if (std::isinf(value))
-    return {value > 0 ? "<infinity/>" : "<apply><minus/><infinity/></apply>", Strength::atom};
-  return {"<cn>" + exact_digits(value) + "</cn>", Strength::atom};
+    return {value > 0 ? "<infinity/>" : "<apply><minus/><infinity/></apply>", Precedence::atom};
+  return {"<cn>" + exact_digits(value) + "</cn>", Precedence::atom};
 }
 
 FormulaPrinter::Formula FormulaPrinter::named(const std::string& name) const {
-  return {dialect_ == Dialect::mathml ? "<ci>" + name + "</ci>" : name, Strength::atom, false,
+  return {dialect_ == Dialect::mathml ? "<ci>" + name + "</ci>" : name, Precedence::atom, false,
           true};
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "expr/graph.hpp"
+#include "model/precedence.hpp"
 
 namespace odesmith {
 
@@ -35,7 +36,7 @@ class FormulaPrinter {
  private:
   struct Formula {
     std::string text;
-    int strength;
+    Precedence precedence;
     bool is_truth = false, is_name = false;
     Id base = 0;  // It is this node to the power of `exponent`.
     int exponent = 1;

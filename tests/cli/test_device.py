@@ -93,6 +93,12 @@ def test_a_narrow_term_is_not_missed(sweep):
     assert again < 20
 
 
+def test_a_condition_that_stays_on_its_boundary_ignores_rounding(sweep):
+    model = "x' = sign(abs(h - 1) + h - 1)\nh' = -h\nh(0) = 2\nx(0) = 0\n"
+    done, _ = sweep(model, "--vary", "h.0=2,3,4", "--at", 5)
+    assert done.column("x") == pytest.approx([math.log(h) for h in (2, 3, 4)], rel=1e-5)
+
+
 def test_members_that_need_more_are_solved_again(sweep):
     """Below 1 the solution slides on x = 0, and above 2 the second state has a pole."""
     model = "x' = k - sign(x)\nx(0) = -0.5\ny' = (k > 2) * y^2\ny(0) = 1\nk = 1.5"

@@ -6,6 +6,7 @@
 
 #include "expr/traverse.hpp"
 #include "formats/builtins.hpp"
+#include "lower/rounding.hpp"
 
 namespace odesmith {
 namespace {

@@ -7,6 +7,7 @@
 #include "integrate/error_weights.hpp"
 #include "integrate/methods/plan_fused.hpp"
 #include "integrate/step_control.hpp"
+#include "lower/rounding.hpp"
 
 namespace odesmith {
 namespace {

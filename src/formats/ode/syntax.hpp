@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/source.hpp"
+#include "model/precedence.hpp"
 
 namespace odesmith::ode {
 
@@ -31,23 +32,6 @@ struct Item {
 };
 
 Item count_item(double value, Span span);
-
-enum class Precedence : std::uint8_t {
-  none,
-  either,
-  both,
-  negation,
-  comparison,
-  sum,
-  product,
-  sign,
-  power,
-  atom
-};
-
-constexpr Precedence tighter(Precedence level) {
-  return static_cast<Precedence>(static_cast<int>(level) + 1);
-}
 
 /// It is `none` for what is no infix operator.
 Precedence precedence_of(std::string_view infix);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "lower/rounding.hpp"
 
 namespace odesmith {
 namespace {

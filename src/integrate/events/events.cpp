@@ -135,7 +135,7 @@ void Events::note_risen_conditions(double t) {
     const bool is_true = values_[e] != 0;
     if (is_true == (std::exchange(conditions_seen_[e], values_[e]) != 0)) return;
     if (workspace_.system.events[e].phase != Event::Phase::triggered) return;
-    if (direction_ < 0 && workspace_.system.events[e].is_undone_backwards()) {
+    if (direction_ < 0 && !workspace_.system.events[e].assignments.empty()) {
       if (!undone_[e]) due_.push_back(e);
     } else if (!queue_ || !workspace_.system.events[e].queued) {
       if (is_true) due_.push_back(e);
@@ -339,7 +339,7 @@ void Events::act_on_due(double t, double blur) {
     if (direction_ < 0) std::ranges::reverse(due_);
   }
   for (const std::size_t event : due_) {
-    const bool is_undone = direction_ < 0 && workspace_.system.events[event].is_undone_backwards();
+    const bool is_undone = direction_ < 0 && !workspace_.system.events[event].assignments.empty();
     is_undone ? undo(event, t, blur) : fire(event, t);
   }
   due_.clear();

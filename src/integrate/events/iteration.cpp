@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "expr/derivative.hpp"
 #include "integrate/run_log.hpp"
+#include "lower/rounding.hpp"
 
 namespace odesmith {
 namespace {

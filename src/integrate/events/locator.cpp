@@ -131,9 +131,9 @@ std::optional<Crossing> Locator::crossing(std::size_t i) const {
   const auto [low, high] = crossings_.region(i);
   const double value = event_function(i);
   if (value < low || (value == low && at_start_[i] > low))
-    return Crossing{i, low, value < low ? -1.0 : 0.0};
+    return Crossing{i, low, value < low && !crossings_.may_rest_on(i, low) ? -1.0 : 0.0};
   if (value > high || (value == high && at_start_[i] < high))
-    return Crossing{i, high, value > high ? 1.0 : 0.0};
+    return Crossing{i, high, value > high && !crossings_.may_rest_on(i, high) ? 1.0 : 0.0};
   if (std::isnan(low) && !std::isnan(value)) return Crossing{i, low, 0};
   return std::nullopt;
 }

@@ -8,6 +8,8 @@
 namespace odesmith {
 namespace {
 
+constexpr double beyond_rounding = 1024 * epsilon;  // Of the size of an event function's terms.
+
 double sign(double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }
 
 }  // namespace
@@ -15,16 +17,16 @@ double sign(double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, 
 ZeroCrossings::ZeroCrossings(Workspace& workspace)
     : workspace_(workspace),
       list_(workspace.system.zero_crossings),
+      functions_(workspace.compiled.graph(), workspace.system),
       values_(2 * size()),
       seen_(size()),
       surface_(size()),
       pins_(size()),
       locked_(size()),
       turns_(size()) {
-  std::vector<Id> roots(2 * size());
+  std::vector<Id> roots = functions_.values;
   for (std::size_t i = 0; i < size(); ++i) {
-    roots[i] = list_[i].event_function;
-    roots[size() + i] = list_[i].rate;
+    roots.push_back(list_[i].rate);
     if (list_[i].is_timed) timed_.push_back(i);
   }
   measure_ = workspace.compiled.kernel(roots);
@@ -45,7 +47,7 @@ void ZeroCrossings::begin(double t, double direction) {
 
 void ZeroCrossings::measure_alone(std::size_t i, double t, double* y) {
   alone_.resize(size());
-  if (!alone_[i]) alone_[i] = workspace_.compiled.kernel(std::span(&list_[i].event_function, 1));
+  if (!alone_[i]) alone_[i] = workspace_.compiled.kernel(std::span(&functions_.values[i], 1));
   alone_[i](workspace_.parameters.data(), y, &values_[i], t);
 }
 
@@ -146,7 +148,7 @@ double ZeroCrossings::literal_value(std::size_t i) const {
 
 bool ZeroCrossings::is_near_boundary(double t, std::size_t i) {
   const double boundary = list_[i].is_floor ? std::round(values_[i]) : 0;
-  return std::abs(values_[i] - boundary) <= 1024 * epsilon * term_size(t, i);
+  return std::abs(values_[i] - boundary) <= beyond_rounding * term_size(t, i);
 }
 
 void ZeroCrossings::touch(double t, std::span<const Crossing> crossings) {
@@ -181,18 +183,32 @@ bool ZeroCrossings::any_on_surface() const {
   return std::ranges::any_of(touched_, [&](std::size_t i) { return is_on_surface(i); });
 }
 
+// At a kink, the rate may be that of the side which the solution leaves. So a point just ahead
+// tells whether the event function stays on its boundary.
+double ZeroCrossings::course(double t, std::size_t i) {
+  if (!functions_.may_be_flat[i] || std::abs(heading(i)) != 1) return heading(i);
+  const std::size_t n = workspace_.n;
+  const double ahead =
+      direction_ * std::max(beyond_rounding * term_size(t, i), min_tolerance) / std::abs(rate(i));
+  std::vector<double> point(workspace_.now, workspace_.now + 2 * n), values(2 * size());
+  for (std::size_t k = 0; k < n; ++k) point[k] += ahead * point[n + k];
+  measure_(workspace_.parameters.data(), point.data(), values.data(), t + ahead);
+  return values[i] == surface_[i] ? 0 : heading(i);
+}
+
 std::optional<std::size_t> ZeroCrossings::find_misaimed(double t) {
   measure(t, workspace_.now);
   for (const std::size_t i : touched_) {
     const auto boundary = surface_[i];
-    if (boundary && std::abs(heading(i)) == 1 && held(i) != value_beyond(i, *boundary, heading(i)))
+    if (boundary && std::abs(heading(i)) == 1 &&
+        held(i) != value_beyond(i, *boundary, course(t, i)))
       return i;
   }
   return std::nullopt;
 }
 
 void ZeroCrossings::aim(double t, std::size_t i) {
-  held(i) = value_beyond(i, surface_[i].value_or(0), ++turns_[i] == 2 ? 0 : heading(i));
+  held(i) = value_beyond(i, surface_[i].value_or(0), ++turns_[i] == 2 ? 0 : course(t, i));
   follow(t);
 }
 

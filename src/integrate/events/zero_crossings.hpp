@@ -6,6 +6,7 @@
 
 #include "expr/interval.hpp"
 #include "integrate/workspace.hpp"
+#include "lower/rounding.hpp"
 
 namespace odesmith {
 
@@ -44,6 +45,10 @@ class ZeroCrossings {
   /// As last measured, less the rounding error with which it last crossed.
   double event_function(std::size_t i) const { return values_[i] - offset(i); }
   double offset(std::size_t i) const { return workspace_.parameters[list_[i].offset]; }
+  /// Whether it is exactly on `boundary` as last measured, and may stay there.
+  bool may_rest_on(std::size_t i, double boundary) const {
+    return values_[i] == boundary && functions_.may_be_flat[i];
+  }
   double rate(std::size_t i) const { return values_[size() + i]; }
   /// The sign of its rate as the run proceeds, as last measured.
   double heading(std::size_t i) const;
@@ -116,11 +121,13 @@ class ZeroCrossings {
   double value_beyond(std::size_t i, double boundary, double heading) const;
   void put_on_surface(std::size_t i, std::optional<double> boundary);
   double term_size(double t, std::size_t i);
+  double course(double t, std::size_t i);
   bool stays_on_surface(double t, std::size_t i);
   bool classify(double t, std::size_t i);
 
   Workspace& workspace_;
   const std::vector<ZeroCrossing>& list_;
+  EventFunctions functions_;
   Kernel measure_, term_sizes_;
   std::vector<Kernel> alone_;  // Each is made at its first use.
   std::vector<double> sizes_;

@@ -6,6 +6,7 @@
 #include "base/option_names.hpp"
 #include "expr/derivative.hpp"
 #include "expr/gradient.hpp"
+#include "lower/rounding.hpp"
 
 namespace odesmith::sampled {
 namespace {
@@ -157,7 +158,7 @@ Functions::Functions(const System& system, std::span<const std::size_t> varied)
   Graph graph = system.graph;
   std::vector<Id> roots = system.rhs;
   roots.insert(roots.end(), system.outputs.begin(), system.outputs.end());
-  for (const ZeroCrossing& one : system.zero_crossings) roots.push_back(one.event_function);
+  std::ranges::copy(EventFunctions(graph, system).values, std::back_inserter(roots));
   roots = written_out(graph, system, roots);
   const auto shown = std::span(roots).subspan(states, output_count);
   const auto event_functions = std::span(roots).subspan(states + output_count);

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "integrate/diagnosis.hpp"
+#include "lower/rounding.hpp"
 
 namespace odesmith {
 namespace {
