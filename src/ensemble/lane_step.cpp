@@ -13,6 +13,9 @@ namespace {
 
 // Past these, the lanes' numbers no longer fit in the caches.
 constexpr std::size_t max_states = 48, max_operations = 1500;
+constexpr int max_order_by_roots = 4;
+constexpr double root_scale = 0.957;  // With it, the roots aim at the same error as the power.
+constexpr double least_telling_share = 0.5;  // Of the wanted size.
 
 // Truth is 0 or 1, so a product is "and".
 Expr operator<(Expr a, Expr b) { return call(Op::less, a, b); }
@@ -197,17 +200,25 @@ class LaneStep {
     }
   }
 
-  // A lane has no branches, so it follows the rule both ways and then selects.
+  // The error to the power of `error_exponent`. At a low order, three square roots come near
+  // enough, and spare the kernel its calls.
+  Expr change_for(Expr error) {
+    if (plan_.order <= max_order_by_roots)
+      return root_scale / call(Op::sqrt, call(Op::sqrt, call(Op::sqrt, error)));
+    return call(Op::exp, error_exponent(plan_.order) * call(Op::log, error));
+  }
+
+  // A lane has no branches, so it follows the rule both ways and then selects. Rows cut many steps
+  // short. Such a step is judged as if it had had the wanted size; a very short one tells nothing.
   void control_size(Expr error, Expr accepted, Expr rejected) {
-    const Expr change = call(Op::exp, error_exponent(plan_.order) * call(Op::log, error));
+    const Expr change = change_for(error);
     const Expr size = now(at_.size);
     StepRule<Expr> passed{now(at_.last_ideal), now(at_.max_growth)};
     StepRule<Expr> failed = passed;
-    const Expr growth = passed.after_success(h_, change);
-    const Expr next = select(h_ < size, size_after_cut(size, h_ * growth, growth), h_ * growth);
-    store(at_.size,
-          select(accepted, next, select(rejected, h_ * failed.after_failure(change), size)));
-    store(at_.last_ideal, select(accepted, passed.last_ideal, failed.last_ideal));
+    const Expr tells = accepted * (least_telling_share * size <= h_);
+    const Expr next = size * passed.after_success(size, change * (h_ / size));
+    store(at_.size, select(tells, next, select(rejected, h_ * failed.after_failure(change), size)));
+    store(at_.last_ideal, select(tells, passed.last_ideal, failed.last_ideal));
     store(at_.max_growth, select(accepted, passed.max_growth, failed.max_growth));
   }
 

@@ -98,8 +98,10 @@ void RowFinder::defer(const Step& step) {
   if (row == times.size() || !clock_.lies_before(times[row], end)) return;
   if (waiting_ == nullptr) waiting_ = stepper_->late_rows();
   const double per_size = 1 / step.size;
-  for (; row < times.size() && clock_.lies_before(times[row], end); ++row)
-    waiting_->add_row(clock_.distance_to(times[row]) * per_size);
+  const Clock clock = clock_;  // A copy stays in registers.
+  LateRows& late = *waiting_;
+  for (; row < times.size() && clock.lies_before(times[row], end); ++row)
+    late.add_row(clock.distance_to(times[row]) * per_size);
   waiting_->keep_step(step.t, clock_.direction * step.size);
   if (waiting_->is_full()) flush();
 }

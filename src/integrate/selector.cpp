@@ -12,6 +12,7 @@ constexpr double calm_below = 0.25, nearly_calm_below = 4;
 // A review costs about one explicit step, so they grow rarer while no change is near.
 constexpr std::int64_t shortest_interval = 3;
 constexpr std::int64_t watchful_interval = 12, longest_interval = 48;
+constexpr std::int64_t rarer_in_lanes = 4;  // There a review costs about ten steps.
 constexpr double fewest_steps_worth_a_switch = 20;
 constexpr std::int64_t shortest_useful_stay = 12;
 
@@ -162,6 +163,7 @@ bool Selector::review(double t, double size, double remaining) {
     if (!stiff_ && share > nearly_stiff_above) longest = shortest_interval;
   }
   votes_ = vote ? votes_ + 1 : 0;
+  if (workspace_.in_lanes) longest *= rarer_in_lanes;
   interval_ = vote ? shortest_interval : std::min(2 * interval_, longest);
   steps_to_review_ = interval_;
   // One long step past a saddle looks like stiffness, so that takes one more vote.

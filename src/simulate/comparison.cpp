@@ -29,10 +29,25 @@ bool is_noise(const Trajectory& solve, std::size_t column, double size) {
 // One output of two solves.
 struct ColumnPair {
   void add(const RowBlock& other, const RowBlock& better, std::size_t column, std::size_t width) {
-    for (std::size_t place = column; place < better.values.size(); place += width) {
-      const double b = better.values[place];
-      difference = std::max(difference, distance(other.values[place], b));
-      if (std::abs(b) < infinity) shown = std::max(shown, std::abs(b));
+    const double* as = other.values.data();
+    const double* bs = better.values.data();
+    const std::size_t end = better.values.size();
+    // Nearly always all are finite, which the sum tells.
+    double most = difference, largest = shown, sum = 0;
+    for (std::size_t place = column; place < end; place += width) {
+      const double gap = std::abs(as[place] - bs[place]);
+      most = std::max(gap, most);
+      largest = std::max(std::abs(bs[place]), largest);
+      sum += gap;
+    }
+    if (sum < infinity) {
+      difference = most;
+      shown = largest;
+      return;
+    }
+    for (std::size_t place = column; place < end; place += width) {
+      difference = std::max(difference, distance(as[place], bs[place]));
+      if (std::abs(bs[place]) < infinity) shown = std::max(shown, std::abs(bs[place]));
     }
   }
 
