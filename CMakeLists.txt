@@ -46,7 +46,7 @@ add_layer(expr USES base)
 add_layer(codegen USES expr)
 add_layer(model USES expr numeric)
 add_layer(lower USES model)
-add_layer(formats COLD modelica USES model)
+add_layer(formats COLD combine export modelica petab USES model)
 add_layer(integrate USES lower codegen OPTIONS ${hot_options}
   FUSED polynomial.cpp methods/corrector.cpp methods/hermite.cpp methods/multistep.cpp
         methods/plan_on_arrays.cpp methods/radau.cpp methods/two_point_taylor.cpp
@@ -98,6 +98,13 @@ target_compile_options(odesmith_cli PRIVATE ${cold_options})
 target_compile_definitions(odesmith_cli PRIVATE ODESMITH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(odesmith_cli PRIVATE
   odesmith_tune odesmith odesmith_cli_headers odesmith_options CLI11::CLI11 fmt::fmt)
+# Loading the shared forms of these two takes a tenth of a small command's time.
+foreach(name yaml-cpp pugixml)
+  find_library(static_${name} lib${name}.a)
+  if(static_${name} AND NOT ODESMITH_BUNDLE)
+    target_link_libraries(odesmith_cli PRIVATE ${static_${name}})
+  endif()
+endforeach()
 
 # Only `tune` loads the web server, since its library would slow every start.
 add_library(odesmith_http MODULE src/cli/http/server.cpp)

@@ -7,5 +7,5 @@ target_link_libraries(unit_tests PRIVATE odesmith odesmith_options fmt::fmt GTes
 target_compile_definitions(unit_tests PRIVATE PROJECT_ROOT="${PROJECT_SOURCE_DIR}")
 # The tests spend their time in the library, so their own code need only build quickly.
 target_compile_options(unit_tests PRIVATE -O0)
-target_precompile_headers(unit_tests PRIVATE <gtest/gtest.h>)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)

@@ -63,9 +63,9 @@ TEST(Elementary, PowersThatADoubleCanHoldAreExact) {
 }
 
 TEST(Elementary, SpecialValuesAreThoseOfTheCLibrary) {
-  constexpr double inf = std::numeric_limits<double>::infinity();
-  const std::array special{0.0,   -0.0,   1.0,   -1.0, -3.0, 1e-310,
-                           710.0, -746.0, 1e308, inf,  -inf, std::nan("")};
+  constexpr double endless = std::numeric_limits<double>::infinity();
+  const std::array special{0.0,   -0.0,   1.0,   -1.0,    -3.0,     1e-310,
+                           710.0, -746.0, 1e308, endless, -endless, std::nan("")};
   for (const Op op : {Op::exp, Op::log, Op::sin, Op::cos, Op::tanh, Op::pow}) {
     for (const double a : special) {
       for (const double b : special) {
