@@ -68,13 +68,12 @@ std::vector<double> spaced_times(double from, double to, double spacing, std::si
   require_room(count + 1, columns);
   const double digits = 12 - std::floor(std::log10(std::max(std::abs(from), std::abs(to))));
   const double scale = std::pow(10, std::clamp(digits, 0.0, 22.0));
-  std::vector<double> times{from};
-  times.reserve(static_cast<std::size_t>(count) + 2);
-  for (std::size_t k = 1; k < static_cast<std::size_t>(count); ++k) {
-    times.push_back(
-        tidy_time(from + std::copysign(static_cast<double>(k) * spacing, to - from), span, scale));
-  }
-  times.push_back(to);
+  const int gaps = std::max(static_cast<int>(count), 1);
+  const double stride = std::copysign(spacing, to - from);
+  std::vector<double> times(static_cast<std::size_t>(gaps) + 1, from);
+  for (int k = 1; k < gaps; ++k)
+    times[static_cast<std::size_t>(k)] = tidy_time(from + k * stride, span, scale);
+  times.back() = to;
   return times;
 }
 
