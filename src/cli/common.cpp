@@ -58,7 +58,7 @@ void Common::declare(Options& options) {
   options.number("--to", to, "End of the output");
   options.text("-o,--output", output, "FILE", "Write the result to this file");
   options.text("--plot", plot, "FILE.svg", "Draw the curves and the measurements");
-  options.flag("--log", log, "Give the plot of simulate or fit a logarithmic axis");
+  options.flag("--log", log, "Give the values in a plot a logarithmic axis");
   options.flag("--json", json, "Print JSON instead of a table");
   options.flag("--strict", strict, "Exit with 3 after a warning too");
 

@@ -98,6 +98,7 @@ int run_sweep(const SweepArguments& arguments) {
   SweepCurves found;
   if (!common.plot.empty()) {
     found = sweep_curves(model, data, options, levels, receive);
+    found.curves.logarithmic = common.log;
   } else if (!levels.empty()) {
     found.warnings =
         found.bands.emplace(sweep_bands(model, data, options, levels, receive)).warnings;

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "odesmith/output.hpp"
 #include "report/array_pictures.hpp"
+#include "report/grid.hpp"
 
 namespace odesmith {
 namespace {
@@ -54,18 +55,21 @@ Figure response_curves(const SweepCurves& sweep) {
       if (sweep.kind == SweepCurves::Kind::scatter) std::swap(series.curve, series.points);
       series.dotted = series.curve.size() <= max_dotted_values;
     }
+    if (sweep.curves.logarithmic) make_logarithmic(panel);
   }
   return figure;
 }
 
-}  // namespace
-
-std::string plot_svg(const Bands& bands) {
+std::string bands_svg(const Bands& bands, bool logarithmic) {
   if (bands.times.size() < 2)
     refuse(option("plot") + " needs at least two times, and a run that did not fail");
-  const Curves curves = quantile_curves(bands);
+  Curves curves = quantile_curves(bands);
+  curves.logarithmic = logarithmic;
   Figure figure = lay_out(curves);
-  for (Panel& panel : figure.panels) panel.holds_bands = true;
+  for (Panel& panel : figure.panels) {
+    panel.holds_bands = true;
+    if (logarithmic) panel.range.reset();  // It was fitted to the middle quantile alone.
+  }
   figure.note = figure.panels.empty()
                     ? fmt::format("{} runs.", bands.runs)
                     : fmt::format("{} runs: the {} % quantile, in a band from {} to {} %.",
@@ -76,9 +80,14 @@ std::string plot_svg(const Bands& bands) {
   return svg_with_arrays(figure, curves);
 }
 
+}  // namespace
+
+std::string plot_svg(const Bands& bands) { return bands_svg(bands, false); }
+
 std::string plot_svg(const SweepCurves& sweep) {
-  if (sweep.kind == SweepCurves::Kind::bands && sweep.bands) return plot_svg(*sweep.bands);
   const Curves& curves = sweep.curves;
+  if (sweep.kind == SweepCurves::Kind::bands && sweep.bands)
+    return bands_svg(*sweep.bands, curves.logarithmic);
   if (curves.variables.empty() && curves.arrays.empty())
     refuse(option("plot") + ": there is no run to draw");
   Figure figure = sweep.kind == SweepCurves::Kind::runs ? lay_out(curves) : response_curves(sweep);

@@ -137,6 +137,12 @@ def test_a_few_runs_are_labelled_curves(plot):
     assert [curve[0][-1][1] for curve in picture.curves()] == pytest.approx(expected, abs=0.005)
 
 
+@pytest.mark.parametrize("rows", [["k=4,5"], ["k=4:5:20"], ["k=1:5:9", "--at", 2]])
+def test_a_sweep_takes_a_logarithmic_axis(plot, rows):
+    text = DECAY.replace("y(0) = 1", "y(0) = 1000")
+    assert {"1", "10", "100"} <= set(plot("sweep", text, "--vary", *rows, "--log").texts)
+
+
 def test_labels_tell_close_values_apart(plot):
     assert "k = 1.000001" in plot("sweep", DECAY, "--vary", "k=1,1.000001").texts
 
