@@ -27,13 +27,14 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_pip(origin, folder):
+def test_pip(origin, folder, monkeypatch):
     if origin == "git" and not (ROOT / ".git").exists():
         pytest.skip("this is no git checkout")
     source = (
         next((ROOT / "build" / "dist").glob("*.whl")) if origin == "wheel" else f"git+file://{ROOT}"
     )
-    # With the options of the build that is already in ccache.
+    # With the options and the compiler's name of the build that is already in ccache.
+    monkeypatch.setenv("CXX", os.environ.get("CXX", "c++"))
     options = ["--config-settings=cmake.define.ODESMITH_WERROR=ON"] if os.environ.get("CI") else []
     run(sys.executable, "-m", "venv", "new", cwd=folder)
     run("new/bin/python", "-m", "pip", "install", "--no-compile", *options, source, cwd=folder)
