@@ -65,6 +65,31 @@ TEST_F(RandomExpressions, IntervalsEncloseEveryValue) {
   }
 }
 
+TEST_F(RandomExpressions, IntervalsFollowTheParametersThatChooseBranches) {
+  const auto parameter = [&](std::size_t k) {
+    return Expr(graph, graph.symbol(Argument::parameter, k));
+  };
+  const auto parts = draw(3, 3);
+  const auto part = [&](std::size_t k) { return Expr(graph, parts[k]); };
+  const std::array roots{
+      (select(parameter(0) * parameter(1), part(0), part(1)) + parameter(2) * part(2)).id};
+  IntervalFunction bounds(graph, roots);
+  for (int trial = 0; trial < 200; ++trial) {
+    std::array<double, 3> p{};
+    for (double& one : p) one = static_cast<double>(random() % 3);
+    std::vector<Interval> box;
+    for (double& x : point) {
+      x = uniform(random);
+      box.push_back({x, x});
+    }
+    const double right =
+        value(parts[p[0] * p[1] != 0 ? 0 : 1], point) + p[2] * value(parts[2], point);
+    const Interval bound = bounds(p.data(), box, {})[0];
+    ASSERT_NEAR(bound.low, right, 1e-9) << "trial " << trial;
+    ASSERT_NEAR(bound.high, right, 1e-9) << "trial " << trial;
+  }
+}
+
 TEST(Derivative, StaysFiniteAtZero) {
   Graph graph;
   const Expr x(graph, graph.symbol(Argument::state, 0));
