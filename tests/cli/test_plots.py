@@ -137,10 +137,12 @@ def test_a_few_runs_are_labelled_curves(plot):
     assert [curve[0][-1][1] for curve in picture.curves()] == pytest.approx(expected, abs=0.005)
 
 
-@pytest.mark.parametrize("rows", [["k=4,5"], ["k=4:5:20"], ["k=1:5:9", "--at", 2]])
+@pytest.mark.parametrize("rows", [["k=1,2"], ["k=1:2:20"], ["k=0:2:9", "--at", 2]])
 def test_a_sweep_takes_a_logarithmic_axis(plot, rows):
-    text = DECAY.replace("y(0) = 1", "y(0) = 1000")
-    assert {"1", "10", "100"} <= set(plot("sweep", text, "--vary", *rows, "--log").texts)
+    text = "time from 0 to 2\ny' = k\ny(0) = 0.001\nk = 1"
+    # Each decade is labelled as a 10 with its exponent.
+    assert plot("sweep", text, "--vary", *rows).texts.count("10") == 0
+    assert plot("sweep", text, "--vary", *rows, "--log").texts.count("10") >= 3
 
 
 def test_labels_tell_close_values_apart(plot):
