@@ -1,6 +1,7 @@
 #include "integrate/events/locator.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace odesmith {
@@ -16,9 +17,6 @@ constexpr int max_parts = 400;
 constexpr std::size_t long_formula = 100;
 constexpr int hopeless_splits = 40;
 constexpr double least_part_if_hopeless = 0.3;
-
-// From here on, screening and a kernel for each switch cost less than measuring all each time.
-constexpr std::size_t many_switches = 16;
 
 // Shares of a step.
 constexpr double resolution = 2 * epsilon;
@@ -89,6 +87,7 @@ Locator::Locator(Workspace& workspace, ZeroCrossings& zero_crossings)
     : workspace_(workspace),
       crossings_(zero_crossings),
       all_(workspace.system, untimed_switches(workspace.system)),
+      alone_(zero_crossings.size()),
       point_(zero_crossings.size() > 0 ? 2 * workspace.n : 0),
       at_start_(zero_crossings.size()),
       splits_(zero_crossings.size()),
@@ -99,8 +98,7 @@ Locator::Locator(Workspace& workspace, ZeroCrossings& zero_crossings)
         Subgraph(system.graph, std::array{system.zero_crossings[i].event_function}).size() >
         long_formula;
   if (is_needed()) box_.resize(2 * workspace.n);
-  if (all_.switches.size() < many_switches) return;
-  alone_.resize(zero_crossings.size());
+  if (!screens()) return;
   ranges_ = IntervalFunction(workspace.system.graph, functions_of(workspace.system, all_.switches));
 }
 
@@ -116,6 +114,8 @@ void Locator::measure(double theta) {
 void Locator::watch(Watch& next) {
   watch_ = &next;
   parts_left_ = max_parts;
+  doubtful_.resize(next.switches.size());
+  std::iota(doubtful_.begin(), doubtful_.end(), 0);
   for (const std::size_t i : next.switches)
     splits_[i] = splits_[i] > hopeless_splits ? splits_[i] : 0;
   measured_at_ = -1;
@@ -138,13 +138,16 @@ std::optional<Crossing> Locator::crossing(std::size_t i) const {
   return std::nullopt;
 }
 
-// Whether each event function either stays clear of its boundaries or is monotone, between `from`
-// and `to`.
-bool Locator::ends_tell_all(double from, double to) {
+Locator::Watch& Locator::alone(std::size_t i) {
+  if (!alone_[i]) alone_[i] = std::make_unique<Watch>(workspace_.system, std::vector{i});
+  return *alone_[i];
+}
+
+// Of the event functions and their rates, between `from` and `to`.
+std::span<const Interval> Locator::bounds_of(Watch& watch, double from, double to) {
   const std::size_t degree = solution_.degree;
   const double width = to - from;
-  const std::vector<std::size_t>& watched = watch_->switches;
-  for (const std::size_t i : watch_->states) {
+  for (const std::size_t i : watch.states) {
     shifted_[0] = solution_.start[i];
     for (std::size_t k = 1; k <= degree; ++k) shifted_[k] = solution_.coefficient(k, i);
     for (std::size_t done = 0; from != 0 && done < degree; ++done) {
@@ -161,28 +164,54 @@ bool Locator::ends_tell_all(double from, double to) {
     box_[i] = value;
     box_[workspace_.n + i] = Interval::between(slope.low / h_, slope.high / h_);
   }
-  const auto bounds = watch_->bounds(workspace_.parameters.data(), box_,
-                                     Interval::between(t_ + from * h_, t_ + to * h_));
-  for (std::size_t k = 0; k < watched.size(); ++k) {
-    const std::size_t i = watched[k];
-    if (splits_[i] > hopeless_splits && width < least_part_if_hopeless) continue;
-    const Interval region = crossings_.region(i);
-    const Interval rate = bounds[watched.size() + k];
-    const auto is_clear = [&](double low, double high) {
-      return !(low <= region.low || high >= region.high);
-    };
-    const double offset = crossings_.offset(i);
-    if (rate.low >= 0 || rate.high <= 0 ||
-        is_clear(bounds[k].low - offset, bounds[k].high - offset))
-      continue;
-    // The mean value theorem is the sharper bound on a short part.
-    measure(from);
-    const Interval change = Interval::between(rate.low * width * h_, rate.high * width * h_);
-    if (is_clear(event_function(i) + change.low, event_function(i) + change.high)) continue;
-    if (is_long_[i]) ++splits_[i];
-    return false;
+  return watch.bounds(workspace_.parameters.data(), box_,
+                      Interval::between(t_ + from * h_, t_ + to * h_));
+}
+
+// Whether the event function either stays clear of its boundaries or is monotone.
+bool Locator::is_plain(std::size_t i, Interval value, Interval rate, double from, double to) {
+  const Interval region = crossings_.region(i);
+  const auto is_clear = [&](double low, double high) {
+    return !(low <= region.low || high >= region.high);
+  };
+  const double offset = crossings_.offset(i);
+  if (rate.low >= 0 || rate.high <= 0 || is_clear(value.low - offset, value.high - offset))
+    return true;
+  // The mean value theorem is the sharper bound on a short part.
+  measure(from);
+  const double width = to - from;
+  const Interval change = Interval::between(rate.low * width * h_, rate.high * width * h_);
+  return is_clear(event_function(i) + change.low, event_function(i) + change.high);
+}
+
+// Judges the switches in `doubtful_` from `first` on, and appends those that stay in doubt. What is
+// plain on a part is so on its halves, and the few that are left may be cheaper to bound one by
+// one.
+bool Locator::ends_tell_all(double from, double to, std::size_t first) {
+  const std::vector<std::size_t>& watched = watch_->switches;
+  const std::size_t last = doubtful_.size();
+  const auto is_hopeless = [&](std::size_t i) { return splits_[i] > hopeless_splits; };
+  bool is_apart = last - first < watched.size();
+  for (std::size_t d = first, operations = 0; d < last && is_apart; ++d) {
+    if (const std::size_t i = watched[doubtful_[d]]; !is_hopeless(i))
+      operations += alone(i).operations;
+    is_apart = operations < watch_->operations;
   }
-  return true;
+  std::span<const Interval> bounds;
+  bool has_split = false;
+  for (std::size_t d = first; d < last; ++d) {
+    const std::size_t k = doubtful_[d], i = watched[k];
+    if (is_hopeless(i)) {
+      if (to - from >= least_part_if_hopeless) doubtful_.push_back(k);
+      continue;
+    }
+    if (is_apart || bounds.empty()) bounds = bounds_of(is_apart ? alone(i) : *watch_, from, to);
+    const std::size_t place = is_apart ? 0 : k;
+    if (is_plain(i, bounds[place], bounds[bounds.size() / 2 + place], from, to)) continue;
+    if (!std::exchange(has_split, true) && is_long_[i]) ++splits_[i];
+    doubtful_.push_back(k);
+  }
+  return doubtful_.size() == last;
 }
 
 // An event function may cross on its way out of its domain, and then the end shows nothing.
@@ -216,12 +245,16 @@ double Locator::locate(const Crossing& crossed, double from, double to) {
   return to;
 }
 
-std::optional<double> Locator::search(double from, double to, int depth) {
+std::optional<double> Locator::search(double from, double to, int depth,
+                                      std::size_t first_doubtful) {
+  const std::size_t last = doubtful_.size();
   if (depth < deepest_split && --parts_left_ > 0 &&
-      (!ends_tell_all(from, to) || turns_undefined(from, to))) {
+      (!ends_tell_all(from, to, first_doubtful) || turns_undefined(from, to))) {
     const double middle = (from + to) / 2;
-    const auto early = search(from, middle, depth + 1);
-    return early ? early : search(middle, to, depth + 1);
+    auto found = search(from, middle, depth + 1, last);
+    if (!found) found = search(middle, to, depth + 1, last);
+    doubtful_.resize(last);
+    return found;
   }
   std::optional<double> first;
   for (const std::size_t i : watch_->switches) {
@@ -259,11 +292,9 @@ bool Locator::screen(double to) {
     const Interval region = crossings_.region(i);
     const double offset = crossings_.offset(i);
     if (ranges[k].low - offset > region.low && ranges[k].high - offset < region.high) continue;
-    if (!alone_[i]) alone_[i] = std::make_unique<Watch>(workspace_.system, std::vector{i});
     suspects_.push_back(i);
-    operations += alone_[i]->operations;
-    if (alone_[i]->operations > all_.operations / 4 || operations > 4 * all_.operations)
-      return false;
+    operations += alone(i).operations;
+    if (alone(i).operations > all_.operations / 4 || operations > 4 * all_.operations) return false;
   }
   return true;
 }
@@ -272,7 +303,7 @@ std::optional<double> Locator::search_suspects() {
   std::optional<double> first;
   for (const std::size_t i : suspects_) {
     watch(*alone_[i]);
-    if (const auto own = search(0, first.value_or(1), 0)) first = own;
+    if (const auto own = search(0, first.value_or(1))) first = own;
   }
   return first;
 }
@@ -311,7 +342,7 @@ std::optional<double> Locator::find(const Polynomial& solution, double t, double
   }
   for (const std::size_t i : is_apart ? suspects_ : all_.switches) at_start_[i] = event_function(i);
 
-  const auto theta = is_apart ? search_suspects() : search(0, 1, 0);
+  const auto theta = is_apart ? search_suspects() : search(0, 1);
   if (!theta) return std::nullopt;
   if (!is_apart) {
     list_crossings(*theta, blur, crossings);

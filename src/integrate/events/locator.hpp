@@ -21,7 +21,7 @@ class Locator {
   /// Whether any switch needs locating; timed ones do not.
   bool is_needed() const { return !all_.switches.empty(); }
   /// Whether the switches are so many that it screens them first.
-  bool screens() const { return !alone_.empty(); }
+  bool screens() const { return all_.switches.size() >= many_switches; }
 
   /// The share of the step at which the first switches cross, which are added to `crossings`.
   std::optional<double> find(const Polynomial& solution, double t, double h,
@@ -31,6 +31,9 @@ class Locator {
   void keep(Archive& archive) { archive(splits_); }
 
  private:
+  // From here on, screening and a kernel for each switch cost less than measuring all each time.
+  static constexpr std::size_t many_switches = 16;
+
   /// Switches that are searched together.
   struct Watch {
     Watch(const System& system, std::vector<std::size_t> watched);
@@ -44,8 +47,12 @@ class Locator {
   std::optional<double> search_suspects();
   void watch(Watch& next);
   void list_crossings(double theta, double blur, std::vector<Crossing>& crossings);
-  std::optional<double> search(double from, double to, int depth);
-  bool ends_tell_all(double from, double to);
+  std::optional<double> search(double from, double to, int depth = 0,
+                               std::size_t first_doubtful = 0);
+  Watch& alone(std::size_t i);
+  std::span<const Interval> bounds_of(Watch& watch, double from, double to);
+  bool is_plain(std::size_t i, Interval value, Interval rate, double from, double to);
+  bool ends_tell_all(double from, double to, std::size_t first);
   bool turns_undefined(double from, double to);
   void measure(double theta);
   double event_function(std::size_t i) const { return crossings_.event_function(i) + bias_; }
@@ -55,10 +62,11 @@ class Locator {
   Workspace& workspace_;
   ZeroCrossings& crossings_;
   Watch all_;
-  std::vector<std::unique_ptr<Watch>> alone_;  // Only among many. Each is made at its first use.
+  std::vector<std::unique_ptr<Watch>> alone_;  // Each is made at its first use.
   IntervalFunction ranges_;                    // The event functions of all, without the rates.
   std::vector<std::size_t> suspects_, undefined_;
-  std::vector<Interval> box_;  // The states, then their rates.
+  std::vector<std::size_t> doubtful_;  // Places in the watch: a list for each depth of the search.
+  std::vector<Interval> box_;          // The states, then their rates.
   std::vector<double> point_, shifted_, at_start_, reaches_;
   std::vector<int> splits_;  // How often each switch has split this step.
   std::vector<bool> is_long_;
