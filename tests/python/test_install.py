@@ -1,4 +1,4 @@
-"""Installs as a user would, outside the checkout, and runs the README's examples there."""
+"""Installs as a user would, outside the checkout, and runs the manual's first examples there."""
 
 import os
 import shutil
@@ -8,7 +8,11 @@ import sys
 import pytest
 from harness import EXAMPLES, ROOT, blocks
 
-README = {tag[0]: text for tag, text in reversed(blocks(ROOT / "README.md"))}
+FIRST = {
+    tag[0]: text
+    for page in ("python.md", "cpp.md")
+    for tag, text in reversed(blocks(ROOT / "docs" / page))
+}
 FITTED = "1.777"  # ka by R's nls.
 
 
@@ -38,15 +42,15 @@ def test_pip(origin, folder, monkeypatch):
     options = ["--config-settings=cmake.define.ODESMITH_WERROR=ON"] if os.environ.get("CI") else []
     run(sys.executable, "-m", "venv", "new", cwd=folder)
     run("new/bin/python", "-m", "pip", "install", "--no-compile", *options, source, cwd=folder)
-    assert FITTED in run("new/bin/python", "-I", "-c", README["python"], cwd=folder)
+    assert FITTED in run("new/bin/python", "-I", "-c", FIRST["python"], cwd=folder)
     arguments = ["examples/theophylline.ode", "examples/theophylline.csv", "--estimate", "ka,ke,V"]
     assert FITTED in run("new/bin/odesmith", "fit", *arguments, cwd=folder)
 
 
 def test_an_outside_cmake_project(folder):
     run("cmake", "--install", ROOT / "build", "--prefix", "prefix", cwd=folder)
-    (folder / "main.cpp").write_text(README["cpp"])
-    (folder / "CMakeLists.txt").write_text(README["cmake"])
+    (folder / "main.cpp").write_text(FIRST["cpp"])
+    (folder / "CMakeLists.txt").write_text(FIRST["cmake"])
     run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={folder / 'prefix'}", cwd=folder)
     run("cmake", "--build", "build", cwd=folder)
     assert FITTED in run("build/app", cwd=folder)
