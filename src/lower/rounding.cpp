@@ -10,13 +10,14 @@ namespace odesmith {
 namespace {
 
 constexpr double noise_per_term_size = 4 * std::numeric_limits<double>::epsilon();
-// In Modelica a longer event function is the solution of a loop, which is costly to bound.
+// In Modelica a longer event function that divides by a variable or chooses a pivot is the solution
+// of a loop. The bound on its rounding is far too wide, and would make ideal diodes chatter.
 constexpr std::size_t longest_written_formula = 200;
 
 // Terms can cancel only if a variable is read twice.
 struct Readings {
   std::uint64_t variables = 0;  // A bit for each. Two that share one cost only time.
-  bool has_repeats = false, has_kinks = false;
+  bool has_repeats = false, has_kinks = false, may_solve = false;
   std::size_t length = 1;
 };
 
@@ -28,10 +29,12 @@ Readings readings_of(Id /*id*/, const Node& node, const std::array<Readings, 3>&
     return {.variables = std::uint64_t{1} << bit};
   }
   result.has_kinks = node.op == Op::abs || node.op == Op::min || node.op == Op::max;
+  result.may_solve = node.op == Op::select || (node.op == Op::div && arguments[1].variables != 0);
   const bool is_square = node.op == Op::mul && node.args[0] == node.args[1];
   for (const Readings& one : std::span(arguments).first(is_square ? 1 : arity(node.op))) {
     result.has_repeats |= one.has_repeats || (result.variables & one.variables) != 0;
     result.has_kinks |= one.has_kinks;
+    result.may_solve |= one.may_solve;
     result.variables |= one.variables;
     result.length = std::min(result.length + one.length, longest_written_formula + 1);
   }
@@ -73,8 +76,8 @@ EventFunctions::EventFunctions(Graph& graph, const System& system)
   std::vector<std::size_t> places;
   std::vector<Id> noisy;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (crossings[i].is_timed ||
-        (system.model->iterates_events() && readings[i].length > longest_written_formula))
+    if (crossings[i].is_timed || (system.model->iterates_events() && readings[i].may_solve &&
+                                  readings[i].length > longest_written_formula))
       continue;
     may_be_flat[i] = readings[i].has_repeats || readings[i].has_kinks;
     if (!readings[i].has_repeats) continue;

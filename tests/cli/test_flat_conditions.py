@@ -57,3 +57,16 @@ def test_no_event_fires_for_a_side_that_is_never_reached(simulate):
 def test_a_solution_slides_along_the_kink(simulate):
     run = simulate("h' = if max(h - 1, 0) > 0 then -2 else 1; h(0) = 0", "--at", "0.5,3")
     assert run.column("h") == pytest.approx([0.5, 1], rel=1e-6)
+
+
+@pytest.mark.parametrize("terms", [2, 60])
+def test_a_modelica_condition_of_any_length(write, terms):
+    parts = (f"({0.3 * j:.1f} * h - 0.1 * min({3 * j} * h, {3 * j}))" for j in range(1, terms + 1))
+    text = f"""model M
+      Real h(start = 2, fixed = true), x(start = 0, fixed = true);
+    equation
+      der(h) = -h;
+      der(x) = sign({" + ".join(parts)});
+    end M;"""
+    run = odesmith("simulate", write("M.mo", text), "--at", 5)
+    assert run.column("x") == pytest.approx([math.log(2)], rel=1e-5)
